@@ -1,0 +1,1 @@
+"""A carbon-aware scheduler for datacenters."""

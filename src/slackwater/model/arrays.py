@@ -1,0 +1,19 @@
+"""Names for the kinds of column that the packages pass around."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints: TypeAlias = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.float64]
+Bools: TypeAlias = NDArray[np.bool_]
+
+# A structured array and one of its rows. The dtype beside each use lists the fields.
+Table: TypeAlias = Any
+Row: TypeAlias = Any
+
+
+def record(**fields: Any) -> np.dtype[np.void]:
+    """The dtype of a `Table`, aligned so that kernels read it at full speed."""
+    return np.dtype(list(fields.items()), align=True)

@@ -1,0 +1,74 @@
+"""A job log, as columns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+
+from slackwater.model.arrays import Bools, Floats, Ints
+from slackwater.model.units import HOUR_MS, UNKNOWN
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A column of few distinct names: row i is `names[codes[i]]`, or has none if its code is UNKNOWN."""
+
+    codes: Ints
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Usage:
+    """How hard jobs worked over their runs. Job j's samples are rows `first[j]` up to `first[j + 1]`.
+
+    A job may have none. Otherwise its last sample ends at its duration.
+    """
+
+    first: Ints
+    end_ms: Ints  # since the start of the job
+    cpu: Floats  # share of the job's cores in use; above 1 if it used more than it asked for
+    gpu: Floats | None = None  # share of its GPUs
+
+
+@dataclass(frozen=True, eq=False)
+class JobLog:
+    """Jobs in order of submission, ties in the order of the file. A column that the log lacks is None."""
+
+    id: pa.Array  # of strings
+    submitted_ms: Ints
+    duration_ms: Ints  # above zero, on a host of speed 1
+    cores: Floats  # above zero
+    memory_mib: Floats | None = None  # of the whole job; 0 where not known
+    gpus: Floats | None = None  # below 1 is a share of one GPU
+    requested_ms: Ints | None = None  # UNKNOWN where the user gave no limit
+    deadline_ms: Ints | None = None  # an instant; UNKNOWN where there is none
+    critical: Bools | None = None
+    data_mib: Floats | None = None  # what must move with the job; NaN where not known
+    site: Labels | None = None
+    user: Labels | None = None
+    account: Labels | None = None
+    usage: Usage | None = None
+
+    source: str = "given in code"  # a file's name, for messages and the report
+    format: str = "table"
+    dated: bool = True  # False if times only count from the start of the log
+    skipped: Mapping[str, int] = field(default_factory=dict)  # rows that could not be used, by cause
+    assumptions: tuple[str, ...] = ()
+    machine_hosts: int | None = None  # the size of the machine, if the log states it
+    machine_cores: int | None = None
+
+    def __len__(self) -> int:
+        return len(self.submitted_ms)
+
+    @property
+    def core_hours(self) -> float:
+        return float((self.cores * self.duration_ms).sum()) / HOUR_MS
+
+    def starting_at(self, start_ms: int) -> "JobLog":
+        """The same jobs, deadlines included, moved so that the first is submitted at `start_ms`."""
+        shift_ms = start_ms - int(self.submitted_ms[0])
+        deadline_ms = self.deadline_ms
+        if deadline_ms is not None:
+            deadline_ms = np.where(deadline_ms == UNKNOWN, UNKNOWN, deadline_ms + shift_ms)
+        return replace(self, submitted_ms=self.submitted_ms + shift_ms, deadline_ms=deadline_ms, dated=True)

@@ -1,0 +1,118 @@
+"""What a comparison of policies found."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, fields
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+
+from slackwater.model.arrays import Floats
+from slackwater.model.signal import Grid, Signal
+from slackwater.model.units import format_instant
+
+_DETAIL = {"detail": True}  # too bulky for the summary
+
+
+@dataclass(frozen=True)
+class SiteResult:
+    energy_kwh: float
+    carbon_kg: float
+    jobs_completed: int
+
+
+@dataclass(frozen=True, eq=False)
+class PolicyResult:
+    """One policy's run. Energy and carbon are of whole sites, PUE included; `work_` is the part above idle.
+
+    Savings are against the first policy, and negative for a loss. A figure that does not apply is None.
+    """
+
+    name: str
+    energy_kwh: float
+    carbon_kg: float
+    work_energy_kwh: float
+    work_carbon_kg: float
+    saving_pct: float | None
+    work_saving_pct: float | None
+    saving_vs_best_site_pct: float | None
+    cost: float | None
+    peak_kw: float
+    jobs_completed: int
+    jobs_failed: int
+    jobs_late: int
+    jobs_held: int
+    mean_wait_s: float | None
+    p95_wait_s: float | None
+    makespan_s: float
+    sites: Mapping[str, SiteResult]
+
+    power_w: Mapping[str, Signal] = field(repr=False, metadata=_DETAIL)  # by site, over the whole period
+    waits_s: Floats = field(repr=False, metadata=_DETAIL)  # of the jobs that completed
+    tabulate_jobs: Callable[[], pa.Table] = field(repr=False, metadata=_DETAIL)
+
+    @cached_property
+    def jobs(self) -> pa.Table:
+        """A row for each job: where and when it ran, what it emitted, and why."""
+        return self.tabulate_jobs()
+
+    def summary(self) -> dict[str, Any]:
+        figures = {f.name: getattr(self, f.name) for f in fields(self) if f.metadata != _DETAIL}
+        return figures | {"sites": {name: asdict(site) for name, site in self.sites.items()}}
+
+
+@dataclass(frozen=True)
+class ShareResult:
+    """What the last policy saves if only this share of the flexible jobs may wait."""
+
+    flexible_pct: float
+    saving_pct: float | None
+    work_saving_pct: float | None
+    mean_wait_s: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Policies run on the same jobs and sites, and metered over the same period. The first is the baseline."""
+
+    title: str
+    from_ms: int
+    to_ms: int
+    results: tuple[PolicyResult, ...]
+    grids: Mapping[str, Grid]  # by site
+    assumptions: tuple[str, ...]
+    warnings: tuple[str, ...] = ()  # reasons to doubt the figures
+    flexible_shares: tuple[ShareResult, ...] = ()
+    best_site: str | None = None  # where sending every job emits least, if there are several sites
+    currency: str = ""
+    exact_forecast: bool = False
+    exact_runtimes: bool = False
+    generated: bool = False  # the jobs and the grid are made up
+
+    def __getitem__(self, name: str) -> PolicyResult:
+        return {result.name: result for result in self.results}[name]
+
+    def table(self) -> pa.Table:
+        """A row for each policy."""
+        return pa.Table.from_pylist([result.summary() for result in self.results]).drop_columns("sites")
+
+    def summary(self) -> dict[str, Any]:
+        """What `--json` prints and `summary.json` holds."""
+        return {
+            "format_version": 1,
+            "title": self.title,
+            "from": format_instant(self.from_ms),
+            "to": format_instant(self.to_ms),
+            "results": [result.summary() for result in self.results],
+            "flexible_shares": [asdict(share) for share in self.flexible_shares],
+            "best_site": self.best_site,
+            "signals": {
+                site: {"source": grid.source, **asdict(grid.kind)} for site, grid in self.grids.items()
+            },
+            "currency": self.currency or None,
+            "exact_forecast": self.exact_forecast,
+            "exact_runtimes": self.exact_runtimes,
+            "generated": self.generated,
+            "assumptions": list(self.assumptions),
+            "warnings": list(self.warnings),
+        }

@@ -1,0 +1,129 @@
+"""Quantities that change in steps over time, and their exact integrals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from slackwater.model.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """`values[i]` holds from `edges_ms[i]` up to, but not at, `edges_ms[i + 1]`. NaN means not known."""
+
+    edges_ms: Ints
+    values: Floats
+
+    @classmethod
+    def constant(cls, value: float, from_ms: int, to_ms: int) -> "Signal":
+        return cls(np.array([from_ms, to_ms]), np.array([float(value)]))
+
+    @classmethod
+    def stack(cls, from_ms: Ints, to_ms: Ints, heights: Floats) -> "Signal":
+        """The sum of boxes that may overlap."""
+        edges_ms, edge = np.unique(np.concatenate([from_ms, to_ms]), return_inverse=True)
+        return cls(edges_ms, np.bincount(edge, np.concatenate([heights, -heights])).cumsum()[:-1])
+
+    @classmethod
+    def sum(cls, signals: Sequence["Signal"], from_ms: int, to_ms: int) -> "Signal":
+        """Add signals over a period, taking each as zero outside its own span."""
+        edges_ms = _merged([np.array([from_ms, to_ms]), *(s.edges_ms.clip(from_ms, to_ms) for s in signals)])
+        total = np.zeros(len(edges_ms) - 1)
+        for signal in signals:
+            total += signal.at(edges_ms[:-1], outside=0.0)
+        return cls(edges_ms, total)
+
+    @property
+    def from_ms(self) -> int:
+        return int(self.edges_ms[0])
+
+    @property
+    def to_ms(self) -> int:
+        return int(self.edges_ms[-1])
+
+    def at(self, instants_ms: ArrayLike, outside: float = np.nan) -> Floats:
+        """The value at each instant."""
+        padded = np.concatenate([[outside], self.values, [outside]])
+        return padded[self.edges_ms.searchsorted(instants_ms, "right")]  # type: ignore[no-any-return,arg-type]
+
+    def between(self, from_ms: int, to_ms: int) -> "Signal":
+        """The part of this signal within a period. It has no steps if they do not meet."""
+        from_ms, to_ms = max(from_ms, self.from_ms), min(to_ms, self.to_ms)
+        if from_ms >= to_ms:
+            return Signal(np.array([from_ms]), np.empty(0))
+        first = self.edges_ms.searchsorted(from_ms, "right") - 1
+        last = self.edges_ms.searchsorted(to_ms, "left")
+        edges_ms = self.edges_ms[first : last + 1].copy()
+        edges_ms[0], edges_ms[-1] = from_ms, to_ms
+        return Signal(edges_ms, self.values[first:last].copy())
+
+    def covers(self, from_ms: int, to_ms: int) -> bool:
+        """Whether every value in the period is known."""
+        spanned = self.from_ms <= from_ms and to_ms <= self.to_ms
+        return spanned and not np.isnan(self.between(from_ms, to_ms).values).any()
+
+    def integral(self, from_ms: ArrayLike, to_ms: ArrayLike) -> Floats:
+        """Value times milliseconds over each period. What is not known adds nothing."""
+        return np.subtract(  # type: ignore[no-any-return]
+            np.interp(to_ms, self.edges_ms, self._area),  # type: ignore[arg-type]
+            np.interp(from_ms, self.edges_ms, self._area),  # type: ignore[arg-type]
+        )
+
+    def mean(self) -> float:
+        """Weighted by time, over what is known."""
+        return float(self._area[-1] / np.diff(self.edges_ms)[~np.isnan(self.values)].sum())
+
+    def resampled(self, edges_ms: Ints) -> "Signal":
+        """The mean of what is known within each of other steps; NaN where nothing is."""
+        starts_ms, ends_ms = edges_ms[:-1], edges_ms[1:]
+        known_ms = Signal(self.edges_ms, 1.0 - np.isnan(self.values)).integral(starts_ms, ends_ms)
+        return Signal(
+            edges_ms, self.integral(starts_ms, ends_ms) / np.where(known_ms > 0.5, known_ms, np.nan)
+        )
+
+    @cached_property
+    def _area(self) -> Floats:
+        steps = np.where(np.isnan(self.values), 0.0, self.values) * np.diff(self.edges_ms)
+        return np.concatenate([[0.0], steps.cumsum()])
+
+
+def _merged(sorted_runs: list[Ints]) -> Ints:
+    # A stable sort merges sorted runs in linear time, which np.unique does not.
+    edges_ms = np.sort(np.concatenate(sorted_runs), kind="stable")
+    return edges_ms[np.concatenate([[True], edges_ms[1:] != edges_ms[:-1]])]  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class IntensityKind:
+    """What a carbon intensity counts. None means that the source does not say."""
+
+    basis: Literal["average", "marginal"] | None = None
+    scope: Literal["direct", "life-cycle"] | None = None
+    gas: Literal["CO2", "CO2e"] | None = None
+
+    def differs_from(self, other: "IntensityKind") -> bool:
+        """Whether the two are known to count different things."""
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return any(ours and theirs and ours != theirs for ours, theirs in pairs)
+
+    def __str__(self) -> str:
+        return ", ".join(part for part in vars(self).values() if part) or "kind not stated"
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """The carbon intensity of one grid, as read from a source."""
+
+    g_per_kwh: Signal  # NaN across gaps too long to bridge
+    kind: IntensityKind = field(default_factory=IntensityKind)
+    source: str = "given in code"  # a file's name, for messages and the report
+    format: str = "signal"
+    points: int = 0  # values read
+    bridged_ms: Ints = field(
+        default_factory=lambda: np.empty((0, 2), np.int64)
+    )  # from and to of each short gap
+    assumptions: tuple[str, ...] = ()
