@@ -1,0 +1,7 @@
+"""Results to terminal tables and self-contained HTML pages."""
+
+from slackwater.report.folder import write_results
+from slackwater.report.terminal import print_comparison
+from slackwater.report.wording import verdict
+
+__all__ = ["print_comparison", "verdict", "write_results"]

@@ -1,0 +1,168 @@
+// The charts on the time axis: grid intensity, then each policy's power. All show the same window.
+"use strict";
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const MINUTE = 60e3, HOUR = 60 * MINUTE, DAY = 24 * HOUR;
+const ROUND_STEPS = [MINUTE, 5 * MINUTE, 15 * MINUTE, 30 * MINUTE, HOUR, 2 * HOUR, 3 * HOUR, 6 * HOUR, DAY, 7 * DAY];
+const edges = data.edges_ms, start = edges[0], end = edges.at(-1);
+const oneSite = data.sites.length === 1;
+const figures = [...document.querySelectorAll("figure")];
+const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+const number = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 }).format;
+const utc = (options) => new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", ...options }).format;
+const largest = (values) => values.reduce((a, b) => Math.max(a, b ?? a), -Infinity);
+
+// The scale of colours ignores the rarest intensities, which would wash out all the others.
+const ranked = data.g_per_kwh[0].filter((value) => value !== null).sort((a, b) => a - b);
+const [cleanest, dirtiest] = [0.03, 0.97].map((share) => ranked[Math.floor(share * ranked.length)]);
+
+let view, charts = [];
+
+/** The data from one instant to another, as means over round steps if it is too fine to draw. */
+function windowed(from, to) {
+  const most = figures[0].clientWidth / 2;
+  let times = edges.filter((time) => from < time && time < to), step = data.step_ms;
+  if (times.length > most) {
+    step = ROUND_STEPS.find((ms) => ms % (step ?? 1) === 0 && (to - from) / ms <= most) ?? 28 * DAY;
+    times = [];
+    for (let time = (Math.floor(from / step) + 1) * step; time < to; time += step) times.push(time);
+  }
+  times = [from, ...times, to];
+  const rows = [data.g_per_kwh, ...data.kw].map((sites) => sites.map((values) => means(values, times)));
+  return { from, to, step, times, rows };
+}
+
+/** The mean of what is known between each time and the next. The last is repeated, to close its step. */
+function means(values, times) {
+  let first = 0;
+  const result = times.slice(1).map((to, index) => {
+    const from = times[index];
+    let area = 0, known = 0;
+    while (edges[first + 1] <= from) first++;
+    for (let i = first; edges[i] < to; i++) {
+      const ms = values[i] === null ? 0 : Math.min(to, edges[i + 1]) - Math.max(from, edges[i]);
+      area += values[i] * ms;
+      known += ms;
+    }
+    return known ? area / known : null;
+  });
+  return [...result, result.at(-1)];
+}
+
+/** Running totals over the sites, the tallest first, so that each is painted over the one before. */
+function stacked(sites) {
+  let totals = [];
+  return sites.map((values) => (totals = values.map((value, i) => value + (totals[i] ?? 0)))).reverse();
+}
+
+/** A fill that colours each moment by how clean the grid was. */
+function intensityFill(chart) {
+  const { left, width } = chart.bbox;
+  const gradient = chart.ctx.createLinearGradient(left, 0, left + width, 0);
+  const [clean, middle, dirty] = ["clean", "middle", "dirty"].map(colour);
+  view.rows[0][0].slice(0, -1).forEach((value, i) => {
+    const level = dirtiest > cleanest ? (2 * (value - cleanest)) / (dirtiest - cleanest) - 1 : 0;
+    const mix = `color-mix(in srgb, ${level < 0 ? clean : dirty} ${Math.round(100 * Math.min(1, Math.abs(level)))}%, ${middle})`;
+    for (const time of view.times.slice(i, i + 2)) {
+      gradient.addColorStop((time - view.from) / (view.to - view.from), value === null ? colour("muted") : mix);
+    }
+  });
+  return gradient;
+}
+
+function series(row) {
+  const shared = { paths: uPlot.paths.stepped({ align: 1 }), points: { show: false }, width: 0 };
+  if (oneSite) return [{ ...shared, fill: intensityFill, ...(row === 0 && { stroke: colour("ink"), width: 1 }) }];
+  const colours = data.sites.map((_, site) => colour(`site-${site % 6}`));
+  if (row === 0) return colours.map((stroke) => ({ ...shared, stroke, width: 1.5 }));
+  return colours.reverse().map((fill) => ({ ...shared, fill }));
+}
+
+function timeLabels(chart, ticks, axis, space, step) {
+  const day = utc({ day: "numeric", month: "short" }), month = utc({ month: "short", year: "numeric" });
+  const clock = utc({ timeStyle: step < MINUTE ? "medium" : "short" });
+  return ticks.map((time) => (step >= 28 * DAY ? month : time % DAY ? clock : day)(time));
+}
+
+function readout(row, index) {
+  if (index === null) return "";
+  const values = view.rows[row].map((values, site) => {
+    const value = values[index] === null ? "not known" : `${number(values[index])} ${row ? "kW" : "g/kWh"}`;
+    return oneSite ? value : `${data.sites[site]} ${value}`;
+  });
+  if (row === 0) values.unshift(utc({ dateStyle: "medium", timeStyle: "short" })(view.times[index]));
+  return values.join(" · ");
+}
+
+function chart(figure, row, lines, top) {
+  const timed = row === figures.length - 1 || row === 0;
+  const axis = { stroke: colour("muted"), font: `11px ${getComputedStyle(figure).fontFamily}`, ticks: { show: false } };
+  const grid = { stroke: colour("rule"), width: 1 };
+  // uPlot points at the nearest edge, but the reader means the step under the pointer.
+  const stepAt = ({ cursor: { idx, left } }, time) => (left < 0 || idx === null ? null : idx - (view.times[idx] > time));
+  const options = {
+    width: figure.clientWidth,
+    height: (figures.length > 4 && row ? 84 : 116) + (timed ? 20 : 0),
+    padding: [8, 16, timed ? 0 : 6, 0],
+    ms: 1,
+    tzDate: (time) => uPlot.tzDate(new Date(time), "Etc/UTC"),
+    legend: { show: false },
+    cursor: { y: false, points: { show: false }, drag: { setScale: false }, sync: { key: "time" } },
+    scales: { x: { range: [view.from, view.to] }, y: { range: [0, 1.04 * top || 1] } },
+    axes: [
+      { ...axis, grid, space: 72, size: timed ? 26 : 0, values: timed ? timeLabels : () => [] },
+      { ...axis, grid, space: 24, size: 46, values: (_, ticks) => ticks.map(number) },
+    ],
+    series: [{}, ...series(row)],
+    hooks: {
+      setCursor: [(u) => (figure.querySelector("output").value = readout(row, stepAt(u, u.posToVal(u.cursor.left, "x"))))],
+      setSelect: [zoomToSelection],
+    },
+  };
+  return new uPlot(options, [view.times, ...lines], figure);
+}
+
+function zoomToSelection(chart) {
+  const { left, width } = chart.select;
+  const [from, to] = [left, left + width].map((x) => chart.posToVal(x, "x"));
+  // uPlot is still handling the event, so its charts must outlive this call.
+  if (width > 4) requestAnimationFrame(() => show(from, to - from));
+}
+
+/** Draw every chart for a window, moved and cut to lie within the period. */
+function show(from, length) {
+  length = Math.round(Math.min(Math.max(length, MINUTE), end - start));
+  from = Math.round(Math.min(Math.max(from, start), end - length));
+  view = windowed(from, from + length);
+  const [intensity, ...power] = view.rows, stacks = power.map(stacked);
+  const topKw = largest(stacks.map(([total]) => largest(total)));
+  const previous = charts;
+  charts = figures.map((figure, row) =>
+    row ? chart(figure, row, stacks[row - 1], topKw) : chart(figure, row, intensity, largest([0, ...intensity.flat()])),
+  );
+  previous.forEach((chart) => chart.destroy());
+
+  const [unit, ms] = [["d", DAY], ["h", HOUR], ["min", MINUTE], ["s", 1e3]].find(([, ms]) => ms <= (view.step ?? DAY));
+  document.getElementById("resolution").textContent = view.step ? `Means over ${view.step / ms} ${unit}.` : "Exact steps.";
+  for (const button of document.querySelectorAll("nav button")) {
+    const { pan, days } = button.dataset;
+    if (pan) button.disabled = pan < 0 ? view.from === start : view.to === end;
+    if (days) button.hidden = days * DAY >= end - start;
+  }
+}
+
+const reset = () => show(start, end - start);
+const redraw = () => show(view.from, view.to - view.from);
+
+document.querySelector("nav").addEventListener("click", ({ target }) => {
+  const { pan, days } = target.dataset, length = view.to - view.from;
+  if (pan) show(view.from + pan * length, length);
+  else if (days) show(Math.round((view.from + length / 2 - (days * DAY) / 2) / DAY) * DAY, days * DAY);
+  else reset();
+});
+for (const figure of figures) figure.addEventListener("dblclick", reset);
+if (end > start) {
+  reset();
+  addEventListener("resize", () => charts[0].width !== figures[0].clientWidth && redraw());
+  matchMedia("screen and (prefers-color-scheme: dark)").addEventListener("change", redraw);
+}

@@ -1,0 +1,106 @@
+"""Figures as people read them, and the table of policies that the terminal and the page share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from slackwater.model.results import Comparison
+from slackwater.model.units import SECOND_MS, format_duration
+
+ABSENT = "n/a"
+_NOISE_PCT = 1e-7  # equal sums, added in another order, differ by less
+
+Outcome = Literal["saving", "loss", "zero"]
+
+
+def outcome(saving_pct: float) -> Outcome:
+    return "zero" if abs(saving_pct) < _NOISE_PCT else "saving" if saving_pct > 0 else "loss"
+
+
+def number(value: float) -> str:
+    """Three digits, but never with whole units rounded away."""
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def percent(pct: float) -> str:
+    """Only a zero reads as 0%, and the smallest loss keeps its sign."""
+    if outcome(pct) == "zero":
+        return "0%"
+    if abs(pct) >= 1:
+        return f"{pct:,.1f}%"
+    return f"{pct:.2f}%" if abs(pct) >= 0.01 else f"{float(f'{pct:.1g}'):.7f}".rstrip("0") + "%"
+
+
+def money(amount: float) -> str:
+    return f"{amount:,.0f}" if abs(amount) >= 1000 else f"{amount:.2f}"
+
+
+def duration(seconds: float) -> str:
+    return format_duration(seconds * SECOND_MS)
+
+
+def jobs(count: int) -> str:
+    return "1 job" if count == 1 else f"{count:,} jobs"
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    tone: Outcome | None = None
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    cells: list[Cell]  # one for each policy
+
+
+def carbon_columns(comparison: Comparison) -> list[Column]:
+    """What each policy would save."""
+    return _columns(
+        comparison,
+        ("Carbon kg", "carbon_kg", number),
+        ("Site saving", "saving_pct", percent),
+        ("Work saving", "work_saving_pct", percent),
+        ("Vs best site", "saving_vs_best_site_pct", percent),
+    )
+
+
+def cost_columns(comparison: Comparison) -> list[Column]:
+    """What it would cost in delay, power and money."""
+    failures = any(result.jobs_failed for result in comparison.results)
+    return _columns(
+        comparison,
+        ("Mean wait", "mean_wait_s", duration),
+        ("p95 wait", "p95_wait_s", duration),
+        ("Late jobs", "jobs_late", number),
+        *([("Failed jobs", "jobs_failed", number)] if failures else []),
+        ("Peak kW", "peak_kw", number),
+        (f"Cost {comparison.currency}".strip(), "cost", money),
+    )
+
+
+def volume_columns(comparison: Comparison) -> list[Column]:
+    """What only the page has room for."""
+    return _columns(
+        comparison,
+        ("Energy kWh", "energy_kwh", number),
+        ("Held jobs", "jobs_held", number),
+        ("Completed jobs", "jobs_completed", number),
+    )
+
+
+def _columns(comparison: Comparison, *fields: tuple[str, str, Callable[[float], str]]) -> list[Column]:
+    """A field that applies to no policy gets no column."""
+    columns = []
+    for heading, field, show in fields:
+        values = [getattr(result, field) for result in comparison.results]
+        cells = [
+            Cell(ABSENT) if value is None else Cell(show(value), outcome(value) if show is percent else None)
+            for value in values
+        ]
+        if field in ("saving_pct", "work_saving_pct"):  # the baseline saves nothing against itself
+            values, cells[0] = values[1:], Cell("")
+        if any(value is not None for value in values):
+            columns.append(Column(heading, cells))
+    return columns

@@ -1,0 +1,42 @@
+"""A comparison as one HTML file that needs no network."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from slackwater.model.results import Comparison
+from slackwater.report import charts, figures, wording
+
+
+def render_page(comparison: Comparison) -> str:
+    loader = PackageLoader("slackwater.report", "")
+    jinja = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    jinja.filters.update(
+        number=figures.number,
+        percent=figures.percent,
+        money=figures.money,
+        duration=figures.duration,
+        outcome=figures.outcome,
+        jobs=figures.jobs,
+        count_waits=charts.count_waits,
+    )
+    return jinja.get_template("assets/page.html").render(
+        verbatim=lambda path: Markup(loader.get_source(jinja, path)[0]),
+        comparison=comparison,
+        baseline=comparison.results[0],
+        best=wording.best_policy(comparison),
+        sentences=wording.sentences(comparison),
+        period=wording.period(comparison),
+        labels=wording.labels(comparison),
+        signal_kind=wording.signal_kind(comparison),
+        warnings=wording.warnings(comparison),
+        columns=[
+            *figures.carbon_columns(comparison),
+            *figures.cost_columns(comparison),
+            *figures.volume_columns(comparison),
+        ],
+        timeline=charts.timeline(comparison),
+        wait_bands=list(charts.WAIT_BANDS),
+    )

@@ -1,0 +1,114 @@
+"""What a comparison found, in sentences."""
+
+from slackwater.model.results import Comparison, PolicyResult
+from slackwater.model.units import format_duration, to_datetime
+from slackwater.report.figures import duration, jobs, number, outcome, percent
+
+_SHARE_NAMES = {25.0: "a quarter", 50.0: "half", 100.0: "all"}
+
+
+def verdict(comparison: Comparison) -> str:
+    """What the best policy saves against the first, and what that costs in delay."""
+    return " ".join(sentences(comparison))
+
+
+def best_policy(comparison: Comparison) -> PolicyResult:
+    """The baseline's cleanest rival. One that leaves jobs undone ranks below any that does them."""
+    baseline, *rivals = comparison.results
+    return min(
+        rivals,
+        key=lambda rival: (rival.jobs_completed < baseline.jobs_completed, rival.carbon_kg),
+        default=baseline,
+    )
+
+
+def sentences(comparison: Comparison) -> list[str]:
+    """The verdict. Its first sentence can stand alone, as a headline."""
+    baseline, best = comparison.results[0], best_policy(comparison)
+    if best is baseline:
+        return [_footprint(best)]
+    if best.saving_pct is None:
+        return [_footprint(baseline), _footprint(best), "No saving is stated."]
+    said = [_headline(best, baseline, best.saving_pct, len(comparison.grids))]
+    if best.work_saving_pct is not None:
+        said.append(f"On the work alone, without idle power, that is {_change(best.work_saving_pct)}.")
+    if best.mean_wait_s is not None and baseline.mean_wait_s is not None:
+        said.append(_delay(baseline.mean_wait_s, best.mean_wait_s, best.jobs_late - baseline.jobs_late))
+    if comparison.best_site and best.saving_vs_best_site_pct is not None:
+        change = _change(best.saving_vs_best_site_pct)
+        said.append(f"Against running everything at {comparison.best_site}, it is {change}.")
+    shares = [
+        f"{_change(share.saving_pct)} if {_SHARE_NAMES.get(share.flexible_pct, f'{share.flexible_pct:g}%')}"
+        for share in comparison.flexible_shares
+        if share.saving_pct is not None
+    ]
+    if shares:
+        shares[0] += " of the jobs may wait"
+        said.append(f"{comparison.results[-1].name} gives {', '.join(shares)}.")
+    return said
+
+
+def period(comparison: Comparison) -> str:
+    start, end = (f"{to_datetime(ms):%Y-%m-%d %H:%M}" for ms in (comparison.from_ms, comparison.to_ms))
+    return f"{start} to {end} UTC ({format_duration(comparison.to_ms - comparison.from_ms)})"
+
+
+def labels(comparison: Comparison) -> list[str]:
+    """What makes a run unlike real life."""
+    applies = {
+        "generated data": comparison.generated,
+        "exact forecast": comparison.exact_forecast,
+        "exact run times": comparison.exact_runtimes,
+    }
+    return [label for label in applies if applies[label]]
+
+
+def signal_kind(comparison: Comparison) -> str:
+    """What the carbon figures count: said once if the sites agree, else for each."""
+    kinds = {site: str(grid.kind) for site, grid in comparison.grids.items()}
+    if len(distinct := set(kinds.values())) == 1:
+        return distinct.pop()
+    return "; ".join(f"{site}: {kind}" for site, kind in kinds.items())
+
+
+def warnings(comparison: Comparison) -> list[str]:
+    """The comparison's own, after one for each policy that did less than the baseline."""
+    baseline = comparison.results[0]
+    return [
+        f"{result.name} completes {jobs(undone)} fewer than {baseline.name}, so its figures are for less work."
+        for result in comparison.results
+        if (undone := baseline.jobs_completed - result.jobs_completed) > 0
+    ] + list(comparison.warnings)
+
+
+def _footprint(result: PolicyResult) -> str:
+    return (
+        f"{result.name} emits {number(result.carbon_kg)} kg of carbon from {number(result.energy_kwh)} kWh, "
+        f"{number(result.work_carbon_kg)} kg of it for the work itself."
+    )
+
+
+def _headline(best: PolicyResult, baseline: PolicyResult, saving_pct: float, sites: int) -> str:
+    carbon = "the whole site's carbon" if sites == 1 else "all sites' carbon"
+    share, mass = percent(abs(saving_pct)), f"{number(abs(baseline.carbon_kg - best.carbon_kg))} kg"
+    claim = {
+        "saving": f"saves {share} of {carbon} ({mass}) against {baseline.name}",
+        "loss": f"adds {share} to {carbon} ({mass}) against {baseline.name}: a loss",
+        "zero": f"saves none of {carbon} against {baseline.name}",
+    }[outcome(saving_pct)]
+    if (undone := baseline.jobs_completed - best.jobs_completed) > 0:
+        return f"{best.name} completes {jobs(undone)} fewer, so this is not like for like: it {claim}."
+    return f"{best.name} {claim}."
+
+
+def _change(saving_pct: float) -> str:
+    kind = outcome(saving_pct)
+    return "no change" if kind == "zero" else f"a {kind} of {percent(abs(saving_pct))}"
+
+
+def _delay(before_s: float, after_s: float, more_late: int) -> str:
+    before, after = duration(before_s), duration(after_s)
+    moves = "rises" if after_s > before_s else "falls"
+    wait = f"stays at {after}" if before == after else f"{moves} from {before} to {after}"
+    late = f", with {more_late:,} more {'job' if more_late == 1 else 'jobs'} late" if more_late > 0 else ""
+    return f"The mean wait {wait}{late}."
