@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from slackwater.model.results import Comparison, PolicyResult, SiteResult
 from slackwater.model.signal import Grid, IntensityKind, Signal
-from slackwater.model.units import HOUR_MS
+from slackwater.model.units import DAY_MS, HOUR_MS, MINUTE_MS
 
 START_MS = 1_714_521_600_000  # 2024-05-01T00:00:00Z
 KIND = IntensityKind("average", "life-cycle", "CO2e")
@@ -71,6 +71,14 @@ def compare(*results, **changes):
         assumptions=("Jobs use all that they hold.",),
     )
     return replace(comparison, **changes)
+
+
+def a_year():
+    """Power flips between 100 and 200 kW each minute, and intensity between 100 and 300 every 12 hours."""
+    edges_ms = np.arange(START_MS, START_MS + 365 * DAY_MS + 1, MINUTE_MS)
+    power_w = Signal(edges_ms, np.resize([100e3, 200e3], len(edges_ms) - 1))
+    grid = replace(GRID, g_per_kwh=hourly(*np.resize([100] * 12 + [300] * 12, 8760)))
+    return compare(replace(RUN_NOW, power_w={"home": power_w}), to_ms=power_w.to_ms, grids={"home": grid})
 
 
 def named(text):

@@ -18,10 +18,10 @@ _ROUND_STEPS_MS = [
 WAIT_BANDS = {
     "none": 0,
     "up to 10 min": 600,
-    "1 h": 3600,
-    "6 h": 6 * 3600,
-    "12 h": 12 * 3600,
-    "24 h": 24 * 3600,
+    "up to 1 h": 3600,
+    "up to 6 h": 6 * 3600,
+    "up to 12 h": 12 * 3600,
+    "up to 24 h": 24 * 3600,
     "longer": np.inf,
 }
 
@@ -67,4 +67,4 @@ def _edges(comparison: Comparison) -> tuple[Ints, int | None]:
 
 
 def _rounded(values: Floats) -> list[float | None]:
-    return [None if np.isnan(value) else float(f"{value:.4g}") for value in values.tolist()]
+    return [None if np.isnan(value) else float(f"{value:.4g}") for value in values.round(6).tolist()]

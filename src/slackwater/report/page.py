@@ -9,9 +9,7 @@ from slackwater.report import charts, figures, wording
 
 def render_page(comparison: Comparison) -> str:
     loader = PackageLoader("slackwater.report", "")
-    jinja = Environment(
-        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
+    jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     jinja.filters.update(
         number=figures.number,

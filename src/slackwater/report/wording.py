@@ -37,14 +37,9 @@ def sentences(comparison: Comparison) -> list[str]:
     if comparison.best_site and best.saving_vs_best_site_pct is not None:
         change = _change(best.saving_vs_best_site_pct)
         said.append(f"Against running everything at {comparison.best_site}, it is {change}.")
-    shares = [
-        f"{_change(share.saving_pct)} if {_SHARE_NAMES.get(share.flexible_pct, f'{share.flexible_pct:g}%')}"
-        for share in comparison.flexible_shares
-        if share.saving_pct is not None
-    ]
-    if shares:
-        shares[0] += " of the jobs may wait"
-        said.append(f"{comparison.results[-1].name} gives {', '.join(shares)}.")
+    by_share = {s.flexible_pct: s.saving_pct for s in comparison.flexible_shares if s.saving_pct is not None}
+    if by_share:
+        said.append(_shares(comparison.results[-1].name, by_share))
     return said
 
 
@@ -75,7 +70,7 @@ def warnings(comparison: Comparison) -> list[str]:
     """The comparison's own, after one for each policy that did less than the baseline."""
     baseline = comparison.results[0]
     return [
-        f"{result.name} completes {jobs(undone)} fewer than {baseline.name}, so its figures are for less work."
+        f"{result.name} completes {jobs(undone)} fewer than {baseline.name}, so it did less work."
         for result in comparison.results
         if (undone := baseline.jobs_completed - result.jobs_completed) > 0
     ] + list(comparison.warnings)
@@ -92,8 +87,8 @@ def _headline(best: PolicyResult, baseline: PolicyResult, saving_pct: float, sit
     carbon = "the whole site's carbon" if sites == 1 else "all sites' carbon"
     share, mass = percent(abs(saving_pct)), f"{number(abs(baseline.carbon_kg - best.carbon_kg))} kg"
     claim = {
-        "saving": f"saves {share} of {carbon} ({mass}) against {baseline.name}",
-        "loss": f"adds {share} to {carbon} ({mass}) against {baseline.name}: a loss",
+        "saving": f"saves {share} ({mass}) of {carbon} against {baseline.name}",
+        "loss": f"adds {share} ({mass}) to {carbon} against {baseline.name}: a loss",
         "zero": f"saves none of {carbon} against {baseline.name}",
     }[outcome(saving_pct)]
     if (undone := baseline.jobs_completed - best.jobs_completed) > 0:
@@ -104,6 +99,19 @@ def _headline(best: PolicyResult, baseline: PolicyResult, saving_pct: float, sit
 def _change(saving_pct: float) -> str:
     kind = outcome(saving_pct)
     return "no change" if kind == "zero" else f"a {kind} of {percent(abs(saving_pct))}"
+
+
+def _shares(policy: str, savings_pct: dict[float, float]) -> str:
+    shares = _either([_SHARE_NAMES.get(share, f"{share:g}%") for share in savings_pct])
+    if all(outcome(pct) == "saving" for pct in savings_pct.values()):
+        effect = f"saves {_either([percent(pct) for pct in savings_pct.values()])}"
+    else:
+        effect = f"gives {_either([_change(pct) for pct in savings_pct.values()])}"
+    return f"If {shares} of the jobs may wait, {policy} {effect} overall."
+
+
+def _either(choices: list[str]) -> str:
+    return " or ".join(filter(None, [", ".join(choices[:-1]), choices[-1]]))
 
 
 def _delay(before_s: float, after_s: float, more_late: int) -> str:

@@ -4,13 +4,16 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const MINUTE = 60e3, HOUR = 60 * MINUTE, DAY = 24 * HOUR;
 const ROUND_STEPS = [MINUTE, 5 * MINUTE, 15 * MINUTE, 30 * MINUTE, HOUR, 2 * HOUR, 3 * HOUR, 6 * HOUR, DAY, 7 * DAY];
+const STEPS = { paths: uPlot.paths.stepped({ align: 1 }), points: { show: false }, width: 0 };
 const edges = data.edges_ms, start = edges[0], end = edges.at(-1);
 const oneSite = data.sites.length === 1;
 const figures = [...document.querySelectorAll("figure")];
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+const siteColour = (site) => colour(`site-${site % 6}`);
 const number = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 }).format;
 const utc = (options) => new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", ...options }).format;
-const largest = (values) => values.reduce((a, b) => Math.max(a, b ?? a), -Infinity);
+const instant = utc({ dateStyle: "medium", timeStyle: "short" });
+const tallest = (layers) => Math.max(...layers.map(({ values }) => Math.max(...values)));
 
 // The scale of colours ignores the rarest intensities, which would wash out all the others.
 const ranked = data.g_per_kwh[0].filter((value) => value !== null).sort((a, b) => a - b);
@@ -49,61 +52,63 @@ function means(values, times) {
   return [...result, result.at(-1)];
 }
 
-/** Running totals over the sites, the tallest first, so that each is painted over the one before. */
-function stacked(sites) {
-  let totals = [];
-  return sites.map((values) => (totals = values.map((value, i) => value + (totals[i] ?? 0)))).reverse();
-}
-
 /** A fill that colours each moment by how clean the grid was. */
-function intensityFill(chart) {
-  const { left, width } = chart.bbox;
-  const gradient = chart.ctx.createLinearGradient(left, 0, left + width, 0);
-  const [clean, middle, dirty] = ["clean", "middle", "dirty"].map(colour);
+function intensityFill({ ctx, bbox }) {
+  const gradient = ctx.createLinearGradient(bbox.left, 0, bbox.left + bbox.width, 0);
+  const channels = (name) => colour(name).match(/\w\w/g).map((hex) => parseInt(hex, 16));
+  const [clean, middle, dirty] = ["clean", "middle", "dirty"].map(channels);
   view.rows[0][0].slice(0, -1).forEach((value, i) => {
-    const level = dirtiest > cleanest ? (2 * (value - cleanest)) / (dirtiest - cleanest) - 1 : 0;
-    const mix = `color-mix(in srgb, ${level < 0 ? clean : dirty} ${Math.round(100 * Math.min(1, Math.abs(level)))}%, ${middle})`;
+    const level = value !== null && dirtiest > cleanest ? (2 * (value - cleanest)) / (dirtiest - cleanest) - 1 : 0;
+    const mix = (level < 0 ? clean : dirty).map((far, c) => middle[c] + (far - middle[c]) * Math.min(1, Math.abs(level)));
     for (const time of view.times.slice(i, i + 2)) {
-      gradient.addColorStop((time - view.from) / (view.to - view.from), value === null ? colour("muted") : mix);
+      gradient.addColorStop((time - view.from) / (view.to - view.from), `rgb(${mix.map(Math.round)})`);
     }
   });
   return gradient;
 }
 
-function series(row) {
-  const shared = { paths: uPlot.paths.stepped({ align: 1 }), points: { show: false }, width: 0 };
-  if (oneSite) return [{ ...shared, fill: intensityFill, ...(row === 0 && { stroke: colour("ink"), width: 1 }) }];
-  const colours = data.sites.map((_, site) => colour(`site-${site % 6}`));
-  if (row === 0) return colours.map((stroke) => ({ ...shared, stroke, width: 1.5 }));
-  return colours.reverse().map((fill) => ({ ...shared, fill }));
+function intensityLayers(sites) {
+  if (oneSite) return [{ values: sites[0], fill: intensityFill }];
+  return sites.map((values, site) => ({ values, stroke: siteColour(site), width: 1.5 }));
+}
+
+/** Running totals over the sites, the tallest first, so that each is painted over the one before. */
+function powerLayers(sites) {
+  let totals = [];
+  const layers = sites.map((values, site) => {
+    totals = values.map((value, i) => value + (totals[i] ?? 0));
+    return { values: totals, fill: oneSite ? intensityFill : siteColour(site) };
+  });
+  return layers.reverse();
 }
 
 function timeLabels(chart, ticks, axis, space, step) {
   const day = utc({ day: "numeric", month: "short" }), month = utc({ month: "short", year: "numeric" });
   const clock = utc({ timeStyle: step < MINUTE ? "medium" : "short" });
-  return ticks.map((time) => (step >= 28 * DAY ? month : time % DAY ? clock : day)(time));
+  const label = (time) => (step >= 28 * DAY ? month : time % DAY ? clock : day)(time);
+  const fits = (time) => (view.to - time) / (view.to - view.from) > 30 / chart.width;
+  return ticks.map((time) => (fits(time) ? label(time) : ""));
 }
 
-function readout(row, index) {
-  if (index === null) return "";
+function readout(chart, row) {
+  const index = view.times.findLastIndex((time) => time <= chart.posToVal(chart.cursor.left, "x"));
+  if (index < 0) return "";
   const values = view.rows[row].map((values, site) => {
     const value = values[index] === null ? "not known" : `${number(values[index])} ${row ? "kW" : "g/kWh"}`;
     return oneSite ? value : `${data.sites[site]} ${value}`;
   });
-  if (row === 0) values.unshift(utc({ dateStyle: "medium", timeStyle: "short" })(view.times[index]));
+  if (row === 0) values.unshift(instant(view.times[index]));
   return values.join(" · ");
 }
 
-function chart(figure, row, lines, top) {
+function chart(figure, row, layers, top) {
   const timed = row === figures.length - 1 || row === 0;
   const axis = { stroke: colour("muted"), font: `11px ${getComputedStyle(figure).fontFamily}`, ticks: { show: false } };
   const grid = { stroke: colour("rule"), width: 1 };
-  // uPlot points at the nearest edge, but the reader means the step under the pointer.
-  const stepAt = ({ cursor: { idx, left } }, time) => (left < 0 || idx === null ? null : idx - (view.times[idx] > time));
   const options = {
     width: figure.clientWidth,
-    height: (figures.length > 4 && row ? 84 : 116) + (timed ? 20 : 0),
-    padding: [8, 16, timed ? 0 : 6, 0],
+    height: (figures.length > 4 && row ? 90 : row ? 130 : 100) + (timed ? 20 : 0),
+    padding: [8, 0, timed ? 0 : 6, 0],
     ms: 1,
     tzDate: (time) => uPlot.tzDate(new Date(time), "Etc/UTC"),
     legend: { show: false },
@@ -113,13 +118,13 @@ function chart(figure, row, lines, top) {
       { ...axis, grid, space: 72, size: timed ? 26 : 0, values: timed ? timeLabels : () => [] },
       { ...axis, grid, space: 24, size: 46, values: (_, ticks) => ticks.map(number) },
     ],
-    series: [{}, ...series(row)],
+    series: [{}, ...layers.map(({ values, ...style }) => ({ ...STEPS, ...style }))],
     hooks: {
-      setCursor: [(u) => (figure.querySelector("output").value = readout(row, stepAt(u, u.posToVal(u.cursor.left, "x"))))],
+      setCursor: [(chart) => (figure.querySelector("output").value = readout(chart, row))],
       setSelect: [zoomToSelection],
     },
   };
-  return new uPlot(options, [view.times, ...lines], figure);
+  return new uPlot(options, [view.times, ...layers.map(({ values }) => values)], figure);
 }
 
 function zoomToSelection(chart) {
@@ -134,16 +139,19 @@ function show(from, length) {
   length = Math.round(Math.min(Math.max(length, MINUTE), end - start));
   from = Math.round(Math.min(Math.max(from, start), end - length));
   view = windowed(from, from + length);
-  const [intensity, ...power] = view.rows, stacks = power.map(stacked);
-  const topKw = largest(stacks.map(([total]) => largest(total)));
+  const intensity = intensityLayers(view.rows[0]), power = view.rows.slice(1).map(powerLayers);
+  const baseline = { values: power[0][0].values, stroke: colour("ink"), width: 1, alpha: 0.7 };
+  const rows = [intensity, power[0], ...power.slice(1).map((layers) => [...layers, baseline])];
   const previous = charts;
-  charts = figures.map((figure, row) =>
-    row ? chart(figure, row, stacks[row - 1], topKw) : chart(figure, row, intensity, largest([0, ...intensity.flat()])),
-  );
+  charts = rows.map((layers, row) => chart(figures[row], row, layers, tallest(row ? power.flat() : intensity)));
   previous.forEach((chart) => chart.destroy());
+  updateControls();
+}
 
+function updateControls() {
   const [unit, ms] = [["d", DAY], ["h", HOUR], ["min", MINUTE], ["s", 1e3]].find(([, ms]) => ms <= (view.step ?? DAY));
-  document.getElementById("resolution").textContent = view.step ? `Means over ${view.step / ms} ${unit}.` : "Exact steps.";
+  const steps = view.step ? `means over ${view.step / ms} ${unit}` : "exact steps";
+  document.getElementById("window").textContent = `From ${instant(view.from)} UTC, in ${steps}.`;
   for (const button of document.querySelectorAll("nav button")) {
     const { pan, days } = button.dataset;
     if (pan) button.disabled = pan < 0 ? view.from === start : view.to === end;
@@ -157,8 +165,8 @@ const redraw = () => show(view.from, view.to - view.from);
 document.querySelector("nav").addEventListener("click", ({ target }) => {
   const { pan, days } = target.dataset, length = view.to - view.from;
   if (pan) show(view.from + pan * length, length);
-  else if (days) show(Math.round((view.from + length / 2 - (days * DAY) / 2) / DAY) * DAY, days * DAY);
-  else reset();
+  if (days) show(Math.round((view.from + length / 2 - (days * DAY) / 2) / DAY) * DAY, days * DAY);
+  if (target.id === "reset") reset();
 });
 for (const figure of figures) figure.addEventListener("dblclick", reset);
 if (end > start) {

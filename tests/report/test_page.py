@@ -1,0 +1,146 @@
+"""The page, in a real browser."""
+
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from report.comparisons import PATIENT, RUN_NOW, START_MS, a_year, compare, named
+
+from slackwater.model.units import HOUR_MS
+from slackwater.report import verdict, write_results
+
+pytestmark = pytest.mark.browser
+
+# The height that is painted in a chart, at the middle of each of four hours, as a share of the tallest.
+PAINTED = """({ ctx, bbox }) => {
+  const { data } = ctx.getImageData(bbox.left, bbox.top, bbox.width, bbox.height);
+  const heights = [0.51, 1.51, 2.51, 3.51].map((hour) => {
+    let height = 0;
+    for (let i = 4 * Math.round((bbox.width * hour) / 4); i < data.length; i += 4 * bbox.width) {
+      const rgb = data.slice(i, i + 3);
+      height += Math.max(...rgb) - Math.min(...rgb) > 50;  // not the grey of a line
+    }
+    return height;
+  });
+  return heights.map((height) => height / Math.max(...heights));
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def open_report(browser, tmp_path):
+    """Any error in the console, or request beyond the file itself, fails the test."""
+    context = browser.new_context(timezone_id="Asia/Kathmandu", offline=True)
+    page, problems = context.new_page(), []
+    url = (tmp_path / "report.html").as_uri()
+    page.on("console", lambda message: problems.append(message.text))
+    page.on("pageerror", lambda error: problems.append(error.message))
+    page.on("request", lambda request: request.url == url or problems.append(request.url))
+
+    def open_report(comparison):
+        write_results(comparison, tmp_path)
+        page.goto(url)
+        return page
+
+    yield open_report
+    context.close()
+    assert problems == []
+
+
+def windows_h(page):
+    windows_ms = page.evaluate("charts.map(({ scales }) => [scales.x.min, scales.x.max])")
+    return (np.array(windows_ms) - START_MS) / HOUR_MS
+
+
+def point_at(page, row, share):
+    chart = page.locator(".u-over").nth(row)
+    chart.hover(position={"x": share * chart.bounding_box()["width"], "y": 20})
+
+
+def test_the_page_gives_the_figures(open_report):
+    page = open_report(compare(generated=True))
+    assert " ".join(page.locator("h1, .lead").all_inner_texts()) == verdict(compare())
+    expect(page.locator("mark")).to_have_text("generated data")
+    expect(page.locator(".value")).to_have_text(["28.1% less", "75.0% less", "2 h", "250 kW"])
+    expect(page.locator("#policies .best td")).to_have_text(
+        ["115", "28.1%", "75.0%", "2 h", "2 h", "0", "250", "550", "2", "2"]
+    )
+    expect(page.locator("#split .bar span")).to_have_text(["100", "60", "100", "15"])
+    assert [bar.get_attribute("title") for bar in page.locator("#waits .bar div").all()] == [
+        "none: 2 jobs",
+        "up to 6 h: 2 jobs",
+    ]
+    for part in ("header", "#timeline", "#split", "#assumptions"):
+        expect(page.locator(part)).to_contain_text("average, life-cycle, CO2e")
+
+
+def test_the_charts_paint_the_data(open_report):
+    painted = open_report(compare()).evaluate(f"charts.map({PAINTED})")
+    expected = [[1, 0.75, 0.25, 0.5], [1, 0.4, 0.4, 0.4], [0.4, 0.4, 1, 0.4]]
+    np.testing.assert_allclose(painted, expected, atol=0.03)
+
+
+def test_pointing_reads_out_every_chart_in_utc(open_report):
+    page = open_report(compare())
+    point_at(page, 1, 0.7)
+    expect(page.locator("output")).to_have_text(["1 May 2024, 02:00 · 100 g/kWh", "100 kW", "250 kW"])
+    page.locator("h1").hover()
+    expect(page.locator("output")).to_have_text(["", "", ""])
+
+
+@pytest.mark.parametrize("reset", [lambda page: page.click("#reset"), lambda page: page.dblclick(".u-over")])
+def test_zoom_is_shared_and_resets(open_report, reset):
+    page = open_report(compare())
+    point_at(page, 2, 0.25)
+    page.mouse.down()
+    point_at(page, 2, 0.5)
+    page.mouse.up()
+    expect(page.get_by_label("Earlier")).to_be_enabled()
+    np.testing.assert_allclose(windows_h(page), [[1, 2]] * 3, atol=0.02)
+    page.get_by_label("Later").click()
+    np.testing.assert_allclose(windows_h(page), [[2, 3]] * 3, atol=0.02)
+    reset(page)
+    assert windows_h(page).tolist() == [[0, 4]] * 3
+
+
+def test_a_year_shows_daily_means_and_zooms_to_hours(open_report):
+    page = open_report(a_year())
+    expect(page.locator("#window")).to_contain_text("means over 1 d")
+    assert set(page.evaluate("charts[0].data[1]")) == {200}
+    page.get_by_role("button", name="Day").click()
+    expect(page.locator("#window")).to_have_text("From 30 Oct 2024, 00:00 UTC, in means over 1 h.")
+    assert page.evaluate("charts[0].data[1]")[:24] == [100] * 12 + [300] * 12
+
+
+def test_a_run_that_completes_nothing_still_has_a_page(open_report):
+    nothing = replace(PATIENT, jobs_completed=0, mean_wait_s=None, p95_wait_s=None, waits_s=np.empty(0))
+    page = open_report(compare(RUN_NOW, nothing))
+    expect(page.locator(".warnings")).to_contain_text("patient completes 2 jobs fewer")
+    expect(page.locator(".value.saving")).to_have_count(0)
+
+
+def test_users_text_stays_text(open_report):
+    text = "\"'><!--<script></script><img src=x onerror=console.log(1)>{{ 7 * 7 }}&amp;"
+    page = open_report(named(text))
+    expect(page.locator("#title")).to_have_text(text)
+    expect(page.locator("#policies tbody th")).to_have_text([f"run-now{text}", f"patient{text}"])
+    point_at(page, 1, 0.1)
+    expect(page.locator("output").nth(1)).to_have_text(f"{text} 250 kW · away 0 kW")
+    expect(page.locator("img")).to_have_count(0)
+
+
+def test_a_phone_in_the_dark_needs_no_sideways_scrolling(open_report):
+    page = open_report(named("a-rather-long-name-" * 3))
+    page.emulate_media(color_scheme="dark")
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.wait_for_function("() => charts[0].width < 360")
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
