@@ -1,0 +1,6 @@
+"""Files to model. Each format is a module with `recognises` and `read`, listed in `catalogue`."""
+
+from slackwater.formats.catalogue import read_grid, read_jobs, read_outages
+from slackwater.formats.summary import describe
+
+__all__ = ["describe", "read_grid", "read_jobs", "read_outages"]

@@ -1,0 +1,72 @@
+"""The formats that can be read, and which of them a file is in."""
+
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from slackwater.formats import electricity_maps, grid_table, job_table, opendc, opendc_carbon, outages, swf
+from slackwater.formats.source import Source
+from slackwater.model.errors import InputError
+from slackwater.model.failures import Outages
+from slackwater.model.jobs import JobLog
+from slackwater.model.signal import Grid
+
+Content = JobLog | Grid | Outages
+_Wanted = TypeVar("_Wanted", JobLog, Grid, Outages)
+
+
+class Format(Protocol):
+    def recognises(self, source: Source) -> bool: ...
+    def read(self, source: Source) -> Content: ...
+
+
+# The first to recognise a file reads it, so the particular come before the plain.
+FORMATS: list[Format] = [
+    swf,
+    opendc,
+    opendc_carbon,
+    electricity_maps,
+    outages,
+    job_table,
+    grid_table,
+]
+
+_NAMES = {JobLog: "a job log", Grid: "grid data", Outages: "a failure trace"}
+_LAYOUTS = {
+    JobLog: "SWF, an OpenDC tasks.parquet, or a table with the columns submitted, duration and cores",
+    Grid: "an Electricity Maps CSV, or a table with the columns time and carbon_intensity_g_per_kwh",
+    Outages: "a table with the columns failure_interval, failure_duration and failure_intensity",
+}
+
+
+def read_jobs(path: Path) -> JobLog:
+    """Read a job log: SWF, an OpenDC workload, or a plain table."""
+    return _read_as(JobLog, path)
+
+
+def read_grid(path: Path) -> Grid:
+    """Read carbon intensity: OpenDC's Parquet, an Electricity Maps CSV, or a plain table."""
+    return _read_as(Grid, path)
+
+
+def read_outages(path: Path) -> Outages:
+    """Read a failure trace."""
+    return _read_as(Outages, path)
+
+
+def read(path: Path, *expected: type) -> Content:
+    """Read whatever the file holds. `expected` only shapes the advice if its format is not known."""
+    source = Source(path)
+    for candidate in FORMATS:
+        if candidate.recognises(source):
+            return candidate.read(source)
+    advice = " ".join(f"For {_NAMES[kind]}, give {_LAYOUTS[kind]}." for kind in expected)
+    raise source.error(f"the format is not known. Its columns are {source.sheet.listing()}. {advice}")
+
+
+def _read_as(wanted: type[_Wanted], path: Path) -> _Wanted:
+    content = read(path, wanted)
+    if isinstance(content, wanted):
+        return content
+    raise InputError(
+        f"{path}: this is {_NAMES[type(content)]}, not {_NAMES[wanted]}. Give {_LAYOUTS[wanted]}."
+    )

@@ -1,0 +1,96 @@
+"""A plain table of carbon intensity: a time column, and a value column whose header tells unit and kind."""
+
+import re
+
+import numpy as np
+
+from slackwater.formats.grid_rows import to_grid
+from slackwater.formats.intensity import g_per_kwh_of, kind_of, names_an_intensity
+from slackwater.formats.source import Source
+from slackwater.formats.tables.arrow import joined, matches
+from slackwater.formats.tables.instants import HEADER_UNITS
+from slackwater.formats.tables.sheet import Column, Sheet, key, words
+from slackwater.model.signal import Grid
+
+# Best first. A step is named by its start, so `to` and `end` will not do.
+_TIME_HEADERS = (
+    r"(utc|gmt)(date)?(time|timestamp)?|(date)?(time|timestamp)(utc|gmt)",
+    r"(period|interval)?(start|from)(date)?(time)?(utc)?|pointtime",
+    r"(local)?(datetime|timestamp).*",
+    r"(local)?(time|date)(?!zone).*|day|hour|month|period|epoch.*|unix.*",
+)
+_ENDINGS = r"\b(end|ending|to|until)\b"
+_DESCRIBING_COLUMNS = ("unit units", "signal_type", "emission_factor_type")
+_LEAST_PEAK_G_PER_KWH = 3  # the cleanest grids are above this, and the dirtiest below it in kg/kWh
+
+
+def recognises(source: Source) -> bool:
+    return bool(_time_columns(source.sheet) and _value_columns(source.sheet))
+
+
+def read(source: Source) -> Grid:
+    sheet = source.sheet
+    time, value = _time_column(sheet), _value_column(sheet)
+    described = " ".join([value.header, *_descriptions(sheet)])
+    g_per_kwh = g_per_kwh_of(value, described, sheet.title)
+    if g_per_kwh is None:
+        source.assume(f"{value.header!r} names no unit and is taken as g/kWh.")
+    if "forecast" in key(value.header):
+        source.assume(f"the forecast in {value.header!r} is taken as what happened.")
+    grid = to_grid(source, time, value, format="table", kind=kind_of(described), g_per_kwh=g_per_kwh or 1)
+    if g_per_kwh is None and 0 < np.nanmax(grid.g_per_kwh.values) < _LEAST_PEAK_G_PER_KWH:
+        raise value.error("the values are too small for g/kWh. Name their unit, as in 'intensity (kg/kWh)'.")
+    return grid
+
+
+def _time_columns(sheet: Sheet) -> list[Column]:
+    starts = [
+        (n, key(header)) for n, header in enumerate(sheet.headers) if not re.search(_ENDINGS, words(header))
+    ]
+    for pattern in _TIME_HEADERS:
+        if found := [n for n, name in starts if re.fullmatch(pattern, name)]:
+            return [sheet.column(n, _last_word_if_unit(sheet.headers[n])) for n in found]
+    return []
+
+
+def _last_word_if_unit(header: str) -> str:
+    *before, last = words(header).split()
+    return last if before and last in HEADER_UNITS else ""
+
+
+def _time_column(sheet: Sheet) -> Column:
+    first, *others = _time_columns(sheet)
+    date, clock = sheet.find("date", ["utc"]), sheet.find("time", ["utc"])
+    if date and clock and matches(clock.text(), r"\d\d?:.*").any():
+        return clock.part(joined(date.text(), clock.text()))
+    if others:
+        raise sheet.origin.error(
+            f"both {first.header!r} and {others[0].header!r} could be the time. Keep one."
+        )
+    return first
+
+
+def _value_columns(sheet: Sheet) -> list[Column]:
+    """What was measured is preferred to a forecast of it."""
+    found = [sheet.column(n) for n, header in enumerate(sheet.headers) if names_an_intensity(header)]
+    measured = [column for column in found if "forecast" not in key(column.header)]
+    return measured or found or list(filter(None, [sheet.find("value values")]))
+
+
+def _value_column(sheet: Sheet) -> Column:
+    first, *others = _value_columns(sheet)
+    if others:
+        raise sheet.origin.error(
+            f"both {first.header!r} and {others[0].header!r} could be the intensity. Keep one such column."
+        )
+    return first
+
+
+def _descriptions(sheet: Sheet) -> list[str]:
+    """Some tables give the unit or the kind in a column of its own."""
+    found: list[str] = []
+    for column in filter(None, map(sheet.find, _DESCRIBING_COLUMNS)):
+        labels = column.labels()
+        column.refuse(labels.codes > 0, "differs from the rows above. Give a file with only one.")
+        found += labels.names
+    return found

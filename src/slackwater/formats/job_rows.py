@@ -1,0 +1,129 @@
+"""From the rows of any log to jobs: which rows count, and in what order."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import chain, compress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from slackwater.formats.source import Source
+from slackwater.formats.tables.arrow import to_arrow, to_bools, to_ints
+from slackwater.formats.tables.sheet import Sheet
+from slackwater.model.arrays import Bools, Floats, Ints
+from slackwater.model.jobs import JobLog, Labels
+from slackwater.model.units import UNKNOWN
+
+REPEATED = "repeat of an earlier row"
+
+
+@dataclass(frozen=True, eq=False)
+class JobRows:
+    """A value for every row of the file, NaN where it has none. The fields are those of `JobLog`."""
+
+    id: pa.Array
+    submitted_ms: Floats
+    duration_ms: Floats
+    cores: Floats
+    memory_mib: Floats | None = None
+    gpus: Floats | None = None
+    requested_ms: Floats | None = None
+    deadline_ms: Floats | None = None
+    critical: Bools | None = None
+    data_mib: Floats | None = None
+    site: Labels | None = None
+    user: Labels | None = None
+    account: Labels | None = None
+
+    def to_log(self, source: Source, unusable: Mapping[str, Bools], /, **facts: Any) -> tuple[JobLog, Ints]:
+        """The log, and the row that each job came from. `unusable` has the format's own causes to skip."""
+        rows, skipped = self._usable(unusable)
+        if not len(rows):
+            causes = "; ".join(f"{cause}: {count:,}" for cause, count in skipped.items()) or "it has no rows"
+            raise source.error(
+                f"no job can be used ({causes}). Each needs a submission, a run time and cores."
+            )
+        rows = rows[self.submitted_ms[rows].argsort(kind="stable")]
+        log = JobLog(
+            id=self.id.take(to_arrow(rows)).cast(pa.string()),
+            submitted_ms=self.submitted_ms[rows].astype(np.int64),
+            duration_ms=self.duration_ms[rows].astype(np.int64),
+            cores=self.cores[rows],
+            memory_mib=_amounts(self.memory_mib, rows, unknown=0.0),
+            gpus=_amounts(self.gpus, rows, unknown=0.0),
+            requested_ms=_times(self.requested_ms, rows, least_ms=1),
+            deadline_ms=_times(self.deadline_ms, rows, least_ms=0),
+            critical=None if self.critical is None else self.critical[rows],
+            data_mib=_amounts(self.data_mib, rows, unknown=np.nan),
+            site=_labels(self.site, rows),
+            user=_labels(self.user, rows),
+            account=_labels(self.account, rows),
+            skipped=skipped,
+            assumptions=tuple(source.assumptions),
+            **{"source": source.path.name, **facts},
+        )
+        return log, rows
+
+    def _usable(self, unusable: Mapping[str, Bools]) -> tuple[Ints, dict[str, int]]:
+        """Each row that is left out counts under the first cause that applies."""
+        causes = {
+            **unusable,
+            "no submission time": ~(self.submitted_ms >= 0),
+            "no run time": ~(self.duration_ms >= 1),
+            "no cores": ~(self.cores > 0),
+        }
+        usable, skipped = np.ones(len(self.id), bool), {}
+        for cause, applies in causes.items():
+            if count := int((usable & applies).sum()):
+                skipped[cause] = count
+            usable &= ~applies
+        return np.flatnonzero(usable), skipped
+
+
+def repeats(count: int, columns: Iterable[pa.Array]) -> Bools:
+    """Which rows equal an earlier one in every column. With ids first, a clean log costs only that column."""
+    rows, group = np.arange(count), np.zeros(count, np.int64)
+    for cells in columns:
+        if not len(rows):
+            break
+        codes = to_ints(cells.take(to_arrow(rows)).dictionary_encode(null_encoding="encode").indices)
+        group = to_ints(to_arrow(group * count + codes).dictionary_encode().indices) if group.any() else codes
+        alike = np.bincount(group)[group] > 1
+        rows, group = rows[alike], group[alike]
+    repeated = np.zeros(count, bool)
+    repeated[np.delete(rows, np.unique(group, return_index=True)[1])] = True
+    return repeated
+
+
+def repeats_in(sheet: Sheet, ids: pa.Array) -> Bools:
+    """Rows without an id are never repeats: a batch of like jobs looks just the same."""
+    columns = map(sheet.column, range(len(sheet.headers)))
+    flat = (
+        c.text() if pa.types.is_dictionary(c.stored.type) else c.cells
+        for c in columns
+        if not c.stored.type.num_fields
+    )
+    return repeats(len(ids), chain([ids], flat)) & to_bools(ids.is_valid())
+
+
+def _amounts(values: Floats | None, rows: Ints, unknown: float) -> Floats | None:
+    if values is None or not (known := (kept := values[rows]) >= 0).any():
+        return None
+    return np.where(known, kept, unknown)
+
+
+def _times(values_ms: Floats | None, rows: Ints, least_ms: int) -> Ints | None:
+    if values_ms is None or not (known := (kept_ms := values_ms[rows]) >= least_ms).any():
+        return None
+    return np.where(known, kept_ms, UNKNOWN).astype(np.int64)
+
+
+def _labels(labels: Labels | None, rows: Ints) -> Labels | None:
+    """Names that only skipped rows had are dropped."""
+    if labels is None:
+        return None
+    codes = labels.codes[rows]
+    used = np.bincount(codes[codes != UNKNOWN], minlength=len(labels.names)) > 0
+    renumbered = np.append(used.cumsum() - 1, UNKNOWN)
+    return Labels(renumbered[codes], tuple(compress(labels.names, used))) if used.any() else None

@@ -1,0 +1,59 @@
+"""What a file is and how it was read, as `slackwater inspect` tells it."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from slackwater.formats.catalogue import read
+from slackwater.model.arrays import Ints
+from slackwater.model.failures import Outages
+from slackwater.model.jobs import JobLog
+from slackwater.model.signal import Grid
+from slackwater.model.units import format_instant
+
+
+def describe(path: Path) -> dict[str, Any]:
+    """Plain values, ready for JSON."""
+    match read(path, JobLog, Grid):
+        case JobLog() as log:
+            return _of_jobs(log)
+        case Grid() as grid:
+            return _of_grid(grid)
+        case Outages() as outages:
+            return {"kind": "outages", "format": "table", "outages": len(outages.share), "assumptions": []}
+
+
+def _of_jobs(log: JobLog) -> dict[str, Any]:
+    return {
+        "kind": "jobs",
+        "format": log.format,
+        "jobs": len(log),
+        "skipped": dict(log.skipped),
+        "core_hours": log.core_hours,
+        "from": format_instant(log.submitted_ms[0]) if log.dated else None,
+        "to": format_instant(log.submitted_ms[-1]) if log.dated else None,
+        "assumptions": list(log.assumptions),
+    }
+
+
+def _of_grid(grid: Grid) -> dict[str, Any]:
+    signal = grid.g_per_kwh
+    unknown = np.flatnonzero(np.isnan(signal.values))
+    return {
+        "kind": "signal",
+        "format": grid.format,
+        "points": grid.points,
+        "from": format_instant(signal.from_ms),
+        "to": format_instant(signal.to_ms),
+        "mean": signal.mean(),
+        "intensity": asdict(grid.kind),
+        "bridged": _spans(*grid.bridged_ms.T),
+        "gaps": _spans(signal.edges_ms[unknown], signal.edges_ms[unknown + 1]),
+        "assumptions": list(grid.assumptions),
+    }
+
+
+def _spans(from_ms: Ints, to_ms: Ints) -> list[dict[str, str]]:
+    return [{"from": format_instant(a), "to": format_instant(b)} for a, b in zip(from_ms, to_ms, strict=True)]

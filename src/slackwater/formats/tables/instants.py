@@ -1,0 +1,144 @@
+"""Cells as instants: dates and times however spelled, or numbers since 1970 or since zero."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from slackwater.formats.tables.arrow import blanked, matches, to_bools, to_floats
+from slackwater.formats.tables.dates import DATE, midnights_ms
+from slackwater.formats.tables.numbers import NUMERAL, numbers
+from slackwater.formats.tables.quantities import LONGEST_MS, TICK_MS
+from slackwater.formats.tables.sheet import Column, words
+from slackwater.model.arrays import Bools, Floats
+from slackwater.model.units import HOUR_MS, MINUTE_MS, SECOND_MS, TIME, parse_instant_ms
+
+HEADER_UNITS = (*TIME.units, "utc")
+
+_EPOCH_FROM_MS = parse_instant_ms("1980-01-01")  # smaller numbers count from zero
+_LATEST_MS = parse_instant_ms("2200-01-01")
+_SPREADSHEET_DAYS = (36_526, 55_000)  # the years 2000 to 2050
+
+_ISO = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?"
+_COMPACT = (
+    r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-2]\d|3[01])(?:[t:]?([01]\d|2[0-3])([0-5]\d)([0-5]\d)?(z|[-+]\d{4})?)?"
+)
+_SPELLED = (
+    rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<date>{DATE})"
+    r"(?:(?:t|,? +|,? at )(?P<h>\d\d?)(?:[:.](?P<m>[0-5]\d)(?:[:.](?P<s>[0-5]\d(?:[.,]\d+)?))?)?"
+    r"[\s\pZ]*(?P<half>[ap]m)?)? ?(?P<zone>(?:z|utc|gmt)?(?:(?P<zh>[-+][01]?\d)(?::?(?P<zm>[0-5]\d))?)?)$"
+)
+_OTHER_ZONE = (
+    r"\b(local|[cew]es?t|[ecmp][sd]?t|[bijk]st|a[ecw][sd]t|europe|america|asia|(utc|gmt) 0?[1-9]\d*)\b"
+)
+
+
+class Instants(NamedTuple):
+    ms: Floats  # NaN where a cell is empty
+    dated: bool  # False if they count from zero
+
+
+def instants(column: Column) -> Instants:
+    if pa.types.is_timestamp(column.stored.type):
+        if column.stored.type.tz is None:
+            _assume_utc(column)
+        instants_ms = _timestamps_ms(column.cells)
+    else:
+        text = column.values()
+        empty = to_bools(text.is_null())
+        if column.unit not in TIME.units and (empty | matches(text, _COMPACT)).all():
+            text = pc.replace_substring_regex(text, f"(?i)^{_COMPACT}$", r"\1-\2-\3 \4:\5:\6\7")
+            text = pc.replace_substring_regex(text, r" ?:+($|[zZ+-])", r"\1")
+        elif (empty | matches(text, NUMERAL)).all():
+            return _counted(column)
+        instants_ms = _written_ms(column.part(blanked(text, matches(text, "-1|0"))))
+    column.refuse((instants_ms < 0) | (instants_ms > _LATEST_MS), "is not between 1970 and 2200. Correct it.")
+    return Instants(instants_ms, dated=True)
+
+
+def epoch_ms(column: Column) -> Floats:
+    """For formats that define their times as UTC, and their numbers as milliseconds since 1970."""
+    if not column.is_numeric:
+        return instants(replace(column, unit="utc")).ms
+    instants_ms = numbers(column)
+    column.refuse(instants_ms > _LATEST_MS, "is not a time in milliseconds since 1970. Correct it.")
+    return instants_ms
+
+
+def _timestamps_ms(cells: pa.Array) -> Floats:
+    return (to_floats(cells.cast(pa.int64())) * TICK_MS[cells.type.unit]).round()
+
+
+def _counted(column: Column) -> Instants:
+    """The size of a typical number tells its unit, since no two units give a date in the same two centuries."""
+    counts = numbers(column)
+    known = counts[counts > 0]
+    typical = float(np.median(known)) if len(known) else 0.0
+    named = column.unit in TIME.units
+    for unit_ms in [TIME.units[column.unit]] if named else TICK_MS.values():
+        if _EPOCH_FROM_MS <= typical * unit_ms <= _LATEST_MS:
+            instants_ms = np.where(counts > 0, counts * unit_ms, np.nan).round()
+            column.refuse(
+                (instants_ms < _EPOCH_FROM_MS) | (instants_ms > _LATEST_MS),
+                "is not a time since 1970 like the others. Correct it, or name the unit in the header.",
+            )
+            return Instants(instants_ms, dated=True)
+    if not named:
+        if ((_SPREADSHEET_DAYS[0] <= counts) & (counts <= _SPREADSHEET_DAYS[1]))[~np.isnan(counts)].all():
+            column.refuse(
+                counts > 0,
+                "could be a spreadsheet's day number. Format the cells as dates, or name the unit in the header.",
+            )
+        column.assume(f"numbers in {column.header!r} are taken as seconds from the start of the log.")
+    instants_ms = np.where(counts >= 0, counts * (TIME.units[column.unit] if named else SECOND_MS), np.nan)
+    column.refuse(instants_ms > LONGEST_MS, "is not a time. Write it like 2024-05-01T00:00:00Z.")
+    return Instants(instants_ms.round(), dated=False)
+
+
+def _written_ms(column: Column) -> Floats:
+    empty = to_bools(column.cells.is_null())
+    for ending, zone in ((r"(?:Z|[-+]\d\d:\d\d)", "UTC"), ("", None)):
+        if (empty | matches(column.cells, _ISO + ending)).all():
+            with suppress(pa.ArrowInvalid):  # the slower way below finds the cell at fault
+                instants_ms = _timestamps_ms(column.cells.cast(pa.timestamp("us", zone)))
+                if zone is None:
+                    _assume_utc(column)
+                return instants_ms
+    return _spelled_ms(column)
+
+
+def _spelled_ms(column: Column) -> Floats:
+    parts = pc.extract_regex(pc.ascii_lower(column.cells), _SPELLED)
+    advice = "is not a time. Write it like 2024-05-01T14:30:00Z or 2024-05-01 16:30+02:00."
+    column.refuse(to_bools(column.cells.is_valid()) & to_bools(parts.is_null()), advice)
+
+    def number(name: str) -> Floats:
+        return to_floats(pc.utf8_lpad(pc.replace_substring(pc.struct_field(parts, name), ",", "."), 1, "0"))
+
+    def part_is(name: str, pattern: str) -> Bools:
+        return matches(pc.struct_field(parts, name), pattern)
+
+    hours, in_halves = number("h"), part_is("half", "am|pm")
+    minutes_ms = number("m") * MINUTE_MS + number("s") * SECOND_MS
+    column.refuse(hours * HOUR_MS + minutes_ms * ~in_halves > np.where(in_halves, 12, 24) * HOUR_MS, advice)
+    hours = np.where(in_halves, hours % 12 + 12 * part_is("half", "pm"), hours)
+    offset_hours = number("zh")
+    offset_ms = offset_hours * HOUR_MS + np.copysign(number("zm"), offset_hours) * MINUTE_MS
+    if part_is("zone", "").any():
+        _assume_utc(column)
+    days_ms = midnights_ms(column.part(pc.struct_field(parts, "date")))
+    return (days_ms + hours * HOUR_MS + minutes_ms - offset_ms).round()
+
+
+def _assume_utc(column: Column) -> None:
+    header = words(column.header)
+    if re.search(_OTHER_ZONE, header):
+        raise column.error(
+            "the times are not UTC and have no offset. Write them like 2024-05-01T16:30+02:00."
+        )
+    if column.unit != "utc" and not re.search("utc|gmt", header):
+        column.assume(f"times without a zone in {column.header!r} are taken as UTC.")

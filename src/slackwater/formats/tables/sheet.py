@@ -1,0 +1,157 @@
+"""Named columns whose cells know where in the file they came from."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from slackwater.formats.tables.arrow import blanked, matches, to_arrow, to_ints
+from slackwater.model.arrays import Bools, Ints
+from slackwater.model.errors import InputError
+from slackwater.model.jobs import Labels
+
+_NO_VALUE = r"|-+|#?n/?a|nan|nat|null|none|unknown|\\n"
+
+
+def words(header: str) -> str:
+    """`Intensity (gCO₂/kWh)` as `intensity gco2 kwh`."""
+    return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", header).lower()))
+
+
+def key(header: str) -> str:
+    """What is left of a header when case, spaces and punctuation do not matter."""
+    return words(header).replace(" ", "")
+
+
+@dataclass
+class Origin:
+    """The file being read, and what has been assumed about it so far."""
+
+    path: Path
+    assumptions: list[str] = field(default_factory=list)
+
+    def assume(self, sentence: str) -> None:
+        self.assumptions.append(f"{self.path.name}: {sentence}")
+
+    def error(self, problem: str, place: str = "") -> InputError:
+        return InputError(f"{self.path}{place and ', '}{place}: {problem}")
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    origin: Origin
+    table: pa.Table
+    lines: Ints | None = None  # of each row, in a text file
+    separator: str = ""
+    title: str = ""  # whatever stands above the header
+
+    @cached_property
+    def headers(self) -> list[str]:
+        return list(self.table.column_names)
+
+    def find(self, names: str, units: Iterable[str] = ()) -> "Column | None":
+        """The column with one of these space-separated names, which one of the units may follow."""
+        pattern = f"(?:{'|'.join(map(key, names.split()))})(?:(?:in)?({'|'.join(units)}))?"
+        found = [(n, match) for n, h in enumerate(self.headers) if (match := re.fullmatch(pattern, key(h)))]
+        if len(found) > 1:
+            both = " and ".join(repr(self.headers[n]) for n, _ in found[:2])
+            raise self.origin.error(f"the columns {both} mean the same. Remove or rename one.")
+        return self.column(found[0][0], found[0][1][1] or "") if found else None
+
+    def require(self, names: str, units: Iterable[str] = ()) -> "Column":
+        if column := self.find(names, units):
+            return column
+        raise self.origin.error(
+            f"there is no column {names.split()[0]!r} among {self.listing()}. Add it, or rename one."
+        )
+
+    def column(self, number: int, unit: str = "") -> "Column":
+        return Column(self, self.headers[number], self.table.column(number), unit)
+
+    def listing(self) -> str:
+        return ", ".join(repr(h[:60]) for h in self.headers[:12]) + (", ..." if self.headers[12:] else "")
+
+    def place(self, row: int) -> str:
+        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    sheet: Sheet
+    header: str
+    stored: pa.Array | pa.ChunkedArray
+    unit: str = ""  # as named in the header
+    rows: Ints | None = None  # of each cell in the sheet, if this is not the whole column
+
+    @property
+    def cells(self) -> pa.Array:
+        return self._whole(self.stored)
+
+    @property
+    def is_numeric(self) -> bool:
+        kind = self.stored.type
+        return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
+
+    def text(self) -> pa.Array:
+        """Each cell without the spaces around it; null if that leaves nothing."""
+        try:
+            text = self._whole(pc.utf8_trim_whitespace(self.stored.cast(pa.string())))
+        except pa.ArrowException:
+            raise self.error("the cells are not UTF-8 text. Save the file as CSV UTF-8.") from None
+        return blanked(text, to_ints(pc.binary_length(text)) == 0)
+
+    def values(self) -> pa.Array:
+        """As `text`, with null also for the words that people write where there is no value."""
+        text = self.text()
+        return blanked(text, matches(text, _NO_VALUE))
+
+    def labels(self) -> Labels:
+        encoded = self.text().dictionary_encode()
+        return Labels(to_ints(encoded.indices), tuple(encoded.dictionary.to_pylist()))
+
+    def part(self, cells: pa.Array, positions: Ints | None = None) -> "Column":
+        """Other cells, made from those at `positions` here, and blamed on the same lines."""
+        if positions is None:
+            return replace(self, stored=cells)
+        return replace(self, stored=cells, rows=positions if self.rows is None else self.rows[positions])
+
+    def distinct(self) -> tuple["Column", Ints]:
+        """Each distinct text once, empty included, and the position of every cell among those."""
+        encoded = self.text().dictionary_encode(null_encoding="encode")
+        codes = to_ints(encoded.indices)
+        firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+        return self.part(encoded.dictionary, firsts), codes
+
+    def refuse(self, bad: Bools, problem: str) -> None:
+        """Raise an error about the first bad cell, if there is one."""
+        if bad.any():
+            raise self.error(problem, int(bad.argmax()))
+
+    def error(self, problem: str, position: int | None = None) -> InputError:
+        if position is None:
+            return self.sheet.origin.error(problem, f"column {self.header!r}")
+        place = f"{self.place(position)}, column {self.header!r}"
+        return self.sheet.origin.error(f"{self.quote(position)} {problem}", place)
+
+    def place(self, position: int) -> str:
+        return self.sheet.place(position if self.rows is None else int(self.rows[position]))
+
+    def quote(self, position: int) -> str:
+        written = self.part(self.stored.take(to_arrow(np.array([position])))).text()[0].as_py()
+        return repr(written[:60]) if written else "an empty cell"
+
+    def assume(self, sentence: str) -> None:
+        self.sheet.origin.assume(sentence)
+
+    @staticmethod
+    def _whole(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+        if isinstance(cells, pa.Array):
+            return cells
+        chunks: Sequence[pa.Array] = cells.chunks or [pa.nulls(0, cells.type)]
+        return chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
