@@ -3,7 +3,7 @@
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Ints: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float64]
@@ -17,3 +17,11 @@ Row: TypeAlias = Any
 def record(**fields: Any) -> np.dtype[np.void]:
     """The dtype of a `Table`, aligned so that kernels read it at full speed."""
     return np.dtype(list(fields.items()), align=True)
+
+
+def new_table(dtype: np.dtype[np.void], rows: int, **columns: ArrayLike) -> Table:
+    """Columns that are not given are zero."""
+    table = np.zeros(rows, dtype)
+    for name, column in columns.items():
+        table[name] = column
+    return table

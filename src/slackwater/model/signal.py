@@ -25,12 +25,15 @@ class Signal:
     @classmethod
     def stack(cls, from_ms: Ints, to_ms: Ints, heights: Floats) -> "Signal":
         """The sum of boxes that may overlap."""
+        if not len(heights):
+            return cls(np.zeros(1, np.int64), np.empty(0))
         edges_ms, edge = np.unique(np.concatenate([from_ms, to_ms]), return_inverse=True)
         return cls(edges_ms, np.bincount(edge, np.concatenate([heights, -heights])).cumsum()[:-1])
 
     @classmethod
     def sum(cls, signals: Sequence["Signal"], from_ms: int, to_ms: int) -> "Signal":
         """Add signals over a period, taking each as zero outside its own span."""
+        signals = [signal for signal in signals if len(signal.values)]
         edges_ms = _merged([np.array([from_ms, to_ms]), *(s.edges_ms.clip(from_ms, to_ms) for s in signals)])
         total = np.zeros(len(edges_ms) - 1)
         for signal in signals:
@@ -68,10 +71,11 @@ class Signal:
 
     def integral(self, from_ms: ArrayLike, to_ms: ArrayLike) -> Floats:
         """Value times milliseconds over each period. What is not known adds nothing."""
-        return np.subtract(  # type: ignore[no-any-return]
-            np.interp(to_ms, self.edges_ms, self._area),  # type: ignore[arg-type]
-            np.interp(from_ms, self.edges_ms, self._area),  # type: ignore[arg-type]
-        )
+        return self.area_until(to_ms) - self.area_until(from_ms)
+
+    def area_until(self, instants_ms: ArrayLike) -> Floats:
+        """The integral from the signal's own start."""
+        return np.asarray(np.interp(np.asarray(instants_ms, float), self._float_edges_ms, self._area))
 
     def mean(self) -> float:
         """Weighted by time, over what is known."""
@@ -84,6 +88,10 @@ class Signal:
         return Signal(
             edges_ms, self.integral(starts_ms, ends_ms) / np.where(known_ms > 0.5, known_ms, np.nan)
         )
+
+    @cached_property
+    def _float_edges_ms(self) -> Floats:
+        return self.edges_ms.astype(float)
 
     @cached_property
     def _area(self) -> Floats:

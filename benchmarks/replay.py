@@ -1,0 +1,34 @@
+"""How fast job logs replay: python benchmarks/replay.py [SCENARIO [--set KEY=VALUE]...]."""
+
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from measure import measure, simulate, yardstick_s
+
+
+def main(scratch):
+    y_s = yardstick_s()
+    print(f"Y = {y_s:.2f} s\n\n| Case | CPU s | Y | Peak MiB | Mean wait |\n|---|---|---|---|---|")
+
+    def show(case, cost):
+        wait_h = cost.results[-1]["mean_wait_s"] / 3600
+        print(f"| {case} | {cost.cpu_s:.1f} | {cost.cpu_s / y_s:.1f} | {cost.peak_mib:.0f} | {wait_h:.1f} h |")
+
+    demo = ("-m", "slackwater", "demo", "--json", "--out", scratch / "demo")
+    cache = {"NUMBA_CACHE_DIR": str(scratch / "kernels")}
+    show("demo, first run, which compiles", measure(*demo, environment=cache))
+    show("demo", measure(*demo, repeats=3, environment=cache))
+    if sys.argv[1:]:
+        show(Path(sys.argv[1]).name, simulate(*sys.argv[1:], repeats=3, environment=cache))
+    for load in (0.7, 1.3):
+        for jobs in (100_000, 1_000_000):
+            measure(Path(__file__).with_name("workloads.py"), scratch, jobs, load)
+            for policy in ("run-now", "lowest-window"):
+                cost = simulate(scratch / "scenario.json", "--set", f"policies=[{policy}]", environment=cache)
+                show(f"{jobs:,} jobs, load {load:.0%}, {policy}", cost)
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as folder:
+        main(Path(folder))

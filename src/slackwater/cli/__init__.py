@@ -1,0 +1,19 @@
+"""Arguments in, exit status out. Each command imports what it needs, so that the others start fast."""
+
+import os
+import sys
+
+from slackwater.cli.commands import app
+from slackwater.cli.output import printable
+from slackwater.model.errors import InputError
+
+BAD_INPUT = 2
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and nothing here needs them
+    try:
+        app(prog_name="slackwater")
+    except InputError as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

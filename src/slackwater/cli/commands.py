@@ -1,0 +1,101 @@
+"""The commands and their options."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from slackwater.cli import output
+from slackwater.model.errors import InputError
+
+app = typer.Typer(
+    help="Replay a job log against real grid data, and see what scheduling for carbon would save.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+_JOBS = typer.Option(metavar="LOG", help="A job log: SWF, OpenDC Parquet, or a CSV or Parquet table.")
+_GRID = typer.Option(metavar="FILE", help="Carbon intensity over time: CSV or Parquet.")
+Hosts = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="How many hosts. Default: sized from the log.")
+]
+Cores = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Cores per host. Default: sized from the log.")
+]
+Slack = Annotated[
+    str | None,
+    typer.Option(metavar="DURATION", help="The longest wait. Default: the log's deadlines, else 24h."),
+]
+Start = Annotated[str | None, typer.Option(metavar="TIME", help="Move the first job to this instant (UTC).")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
+_OUT = typer.Option(metavar="DIR", help="Write report.html, summary.json and a table of jobs here.")
+
+
+@app.command(epilog="Example: slackwater demo")
+def demo(out: Annotated[Path, _OUT] = Path("slackwater-demo"), as_json: Json = False) -> None:
+    """Run a made-up cluster on a made-up grid, offline."""
+    from slackwater.study.demo import write_demo
+    from slackwater.study.scenario import load
+
+    output.compare_and_show(load(write_demo(out / "inputs")), out, as_json)
+
+
+@app.command(epilog="Example: slackwater simulate --jobs jobs.csv --grid DE_2024_hourly.csv --out results")
+def simulate(
+    scenario: Annotated[
+        Path | None, typer.Argument(help="A scenario file. Or give --jobs and --grid.")
+    ] = None,
+    jobs: Annotated[Path | None, _JOBS] = None,
+    grid: Annotated[Path | None, _GRID] = None,
+    hosts: Hosts = None,
+    cores: Cores = None,
+    slack: Slack = None,
+    start: Start = None,
+    assignments: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a key: jobs.slack=12h.")
+    ] = None,
+    out: Annotated[Path | None, _OUT] = None,
+    as_json: Json = False,
+) -> None:
+    """Replay jobs under each policy, and compare carbon, delay and cost."""
+    from slackwater.study.document import parse_override
+    from slackwater.study.quick import Request, quick_scenario
+    from slackwater.study.scenario import load
+
+    overrides = dict(map(parse_override, assignments or []))
+    if scenario is None and jobs and grid:
+        loaded = quick_scenario(Request(jobs, grid, hosts, cores, slack, start), overrides)
+    elif scenario is None:
+        raise InputError("give a scenario file, or both --jobs and --grid.")
+    elif any((jobs, grid, hosts, cores, slack, start)):
+        raise InputError("with a scenario file, change its keys with --set, such as --set jobs.slack=12h.")
+    else:
+        loaded = load(scenario, overrides)
+    output.compare_and_show(loaded, out, as_json)
+
+
+@app.command(epilog="Example: slackwater init --jobs jobs.csv --grid DE_2024_hourly.csv")
+def init(
+    jobs: Annotated[Path, _JOBS],
+    grid: Annotated[Path, _GRID],
+    hosts: Hosts = None,
+    cores: Cores = None,
+    slack: Slack = None,
+    start: Start = None,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")] = Path("scenario.yaml"),
+) -> None:
+    """Write a commented scenario file for a job log, to edit, and show it."""
+    from slackwater.study.quick import Request, write_draft
+
+    print(write_draft(Request(jobs, grid, hosts, cores, slack, start), out), end="")
+    print(f"Wrote {out}. Edit it, then run: slackwater simulate {out}", file=sys.stderr)
+
+
+@app.command(epilog="Example: slackwater inspect jobs.csv")
+def inspect(file: Path, as_json: Json = False) -> None:
+    """Say what a job log or grid file is, and how it was read."""
+    from slackwater.formats import describe
+
+    (output.print_json if as_json else output.print_facts)(describe(file))

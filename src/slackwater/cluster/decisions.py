@@ -1,0 +1,97 @@
+"""Checks a policy's decisions, carries them out, and keeps each job's latest reason."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from slackwater.cluster import engine
+from slackwater.cluster.state import NONE, Cluster, JobState
+from slackwater.model.arrays import Ints, Table
+from slackwater.model.errors import InputError
+from slackwater.model.units import NEVER_MS
+from slackwater.model.workload import Workload
+from slackwater.policy.protocol import Hold, JobDecision, Pause, Release
+
+
+class Decisions:
+    def __init__(self, workload: Workload) -> None:
+        self._workload = workload
+        self._latest = np.full(len(workload.log), None, object)
+        self._row = np.zeros(len(workload.log), np.int32)  # of the job within that decision
+
+    def carry_out(self, c: Cluster, decision: JobDecision) -> None:
+        jobs = np.asarray(decision.jobs).reshape(-1)
+        if not jobs.size:
+            return
+        if jobs.dtype.kind not in "iu" or jobs.min() < 0 or jobs.max() >= len(c.jobs):
+            raise InputError("a decision must name its jobs by their `index` in the view.")
+        jobs, rows = jobs.astype(np.int64), np.arange(len(jobs))
+        decision.explain(len(jobs) - 1)  # a faulty reason should fail now, not when results are written
+        if isinstance(decision, Pause):
+            rows = rows[self._pause(c, jobs)]
+        elif isinstance(decision, Release):
+            self._hold(c, jobs, decision)
+        self._latest[jobs[rows]], self._row[jobs[rows]] = decision, rows
+
+    def reasons(self, jobs: Table) -> Iterator[str]:
+        """For each job: the policy's last word, then what the driver and the cluster did."""
+        columns = (
+            column.tolist() for column in (self._row, jobs["out_of_slack"], jobs["failures"], jobs["state"])
+        )
+        for decision, row, out_of_slack, failures, state in zip(self._latest, *columns, strict=True):
+            reason = decision.explain(row) if decision else ""
+            if out_of_slack:
+                reason += " Released when it had no slack left."
+            if failures:
+                reason += f" Its host failed {'once' if failures == 1 else f'{failures} times'}."
+            if state == JobState.REJECTED:
+                reason += " It asks for more than its site has."
+            yield reason.lstrip()
+
+    def _hold(self, c: Cluster, jobs: Ints, decision: Release) -> None:
+        self._require(
+            c.jobs["state"][jobs] == JobState.HELD.value, jobs, "is not held, so it cannot be released"
+        )
+        if decision.site is not None:
+            site = _column(decision.site, jobs)
+            self._require((site >= 0) & (site < len(c.sites)), jobs, "was sent to a site that does not exist")
+            may_move = c.jobs["movable"][jobs] & (c.units[jobs, site] > 0)
+            self._require(
+                may_move | (site == c.jobs["data_site"][jobs]), jobs, "is not `allowed` at that site"
+            )
+        else:
+            site = c.jobs["site"][jobs]
+        c.jobs["site"][jobs], c.jobs["group"][jobs] = site, NONE
+        if decision.group is not None:
+            first, end = c.sites["first_group"][site], c.sites["end_group"][site]
+            group = first + _column(decision.group, jobs)
+            self._require(
+                (group >= first) & (group < end), jobs, "was sent to a host group that does not exist"
+            )
+            c.jobs["group"][jobs] = group
+        until_ms = np.minimum(decision.until_ms, NEVER_MS) if isinstance(decision, Hold) else -NEVER_MS
+        engine.hold(c, jobs, _column(until_ms, jobs))
+
+    def _pause(self, c: Cluster, jobs: Ints) -> Ints:
+        """Return the rows that were paused: critical jobs, and those with no slack left, keep running."""
+        if not self._workload.pausable:
+            raise InputError("it pauses jobs, which needs `jobs.pausable: true` in the scenario.")
+        state = c.jobs["state"][jobs]
+        self._require(
+            (state >= JobState.STARTING.value) & (state <= JobState.SAVING.value), jobs, "is not running"
+        )
+        has_slack = c.jobs["latest_ms"][jobs] > c.spans["from_ms"][c.jobs["first_span"][jobs]]
+        rows = np.flatnonzero(self._workload.flexible[jobs] & has_slack)
+        engine.pause(c, jobs[rows])
+        return rows
+
+    def _require(self, holds: ArrayLike, jobs: Ints, fault: str) -> None:
+        if not np.all(holds):
+            raise InputError(f"job {self._workload.log.id[int(jobs[np.argmin(holds)])]} {fault}.")
+
+
+def _column(values: ArrayLike, jobs: Ints) -> Ints:
+    column = np.empty(len(jobs), np.int64)
+    column[:] = values
+    return column

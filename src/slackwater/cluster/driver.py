@@ -1,0 +1,143 @@
+"""Runs one policy against a simulated cluster."""
+
+import heapq
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from slackwater.cluster import engine
+from slackwater.cluster.decisions import Decisions
+from slackwater.cluster.estimates import Estimates
+from slackwater.cluster.layout import lay_out
+from slackwater.cluster.state import JobState
+from slackwater.cluster.view import SimulatedSite, SimulatedView
+from slackwater.forecast import Forecaster, Outlook
+from slackwater.model.arrays import Ints, Table
+from slackwater.model.errors import InputError
+from slackwater.model.site import Site
+from slackwater.model.spans import SPAN
+from slackwater.model.units import DAY_MS, HOUR_MS, NEVER_MS
+from slackwater.model.workload import Workload
+from slackwater.policy.protocol import CallAgain, JobDecision, Policy
+
+ISSUE_EVERY_MS = HOUR_MS  # forecasts and learned run times are renewed on the hour
+
+
+class Replay:
+    """One run of a workload. `on_progress` is told now and then how many jobs have ended."""
+
+    def __init__(
+        self,
+        workload: Workload,
+        sites: Sequence[Site],
+        forecaster: Forecaster | None,
+        seed: int,
+        on_progress: Callable[[int], None] = lambda ended: None,
+    ) -> None:
+        self._workload, self._sites, self._forecaster = workload, sites, forecaster
+        self._on_progress = on_progress
+        self._cluster = lay_out(workload, sites, seed)
+        self._globals = self._cluster.globals[0]
+        self._estimates = Estimates(workload, sites)
+        self._decisions = Decisions(workload)
+        self._issued_ms: int | None = None
+        self._site_views: list[SimulatedSite] = []
+        self._arrivals = 0
+        self._listed_arrivals, self._listed = 0, np.empty(0, np.int64)
+        self._calls_asked_ms = [NEVER_MS]
+        engine.power_on(self._cluster)
+
+    @property
+    def jobs(self) -> Table:
+        return self._cluster.jobs
+
+    @property
+    def spans(self) -> Table:
+        return self._cluster.spans[: self._globals["spans"]]
+
+    def reasons(self) -> Iterator[str]:
+        """Why each job ran when and where it did."""
+        return self._decisions.reasons(self.jobs)
+
+    def run(self, policy: Policy, tick_ms: int) -> None:
+        """Play until every job has ended."""
+        submitted_ms = self._workload.log.submitted_ms
+        on_arrival_only = getattr(policy, "on_arrival_only", False)
+        next_tick_ms = NEVER_MS
+        while self._globals["ended"] < len(submitted_ms):
+            next_arrival_ms = (
+                int(submitted_ms[self._arrivals]) if self._arrivals < len(submitted_ms) else NEVER_MS
+            )
+            now_ms = min(next_arrival_ms, next_tick_ms, self._calls_asked_ms[0])
+            if now_ms == NEVER_MS:
+                self.advance(int(self._cluster.timers["key"][1]) + DAY_MS)
+                continue
+            issued_ms = self._issue_forecasts(now_ms)
+            self.advance(now_ms)
+            arrived = self._admit(issued_ms + ISSUE_EVERY_MS if on_arrival_only else now_ms + 1)
+            if arrived.size or now_ms == self._calls_asked_ms[0] or self._needs_ticks():
+                self._call(policy, arrived, now_ms)
+            ticking = not on_arrival_only and self._needs_ticks()
+            next_tick_ms = now_ms - now_ms % tick_ms + tick_ms if ticking else NEVER_MS
+
+    def advance(self, until_ms: int) -> None:
+        """Also for after the last job: hosts go on sleeping and failing while other policies finish."""
+        until_ms = max(until_ms, int(self._globals["now_ms"]))
+        while not engine.advance(self._cluster, until_ms):
+            self._grow_spans()
+            self._on_progress(int(self._globals["ended"]))
+        self._on_progress(int(self._globals["ended"]))
+
+    def _needs_ticks(self) -> bool:
+        may_pause = self._workload.pausable and self._globals["ended"] < self._arrivals
+        return bool(self._globals["held"] or may_pause)
+
+    def _issue_forecasts(self, now_ms: int) -> int:
+        issued_ms = now_ms - now_ms % ISSUE_EVERY_MS
+        if issued_ms != self._issued_ms:
+            self._issued_ms = issued_ms
+            if self._estimates.are_learned:
+                self.advance(issued_ms)
+                self._estimates.learn(self._cluster)
+            self._site_views = [
+                SimulatedSite(
+                    self._cluster, index, site, Outlook(site.grid.g_per_kwh, self._forecaster, issued_ms)
+                )
+                for index, site in enumerate(self._sites)
+            ]
+        return issued_ms
+
+    def _admit(self, before_ms: int) -> Ints:
+        """Hold the jobs submitted before an instant until their slack runs out, pending the policy's word."""
+        first, self._arrivals = self._arrivals, int(self._workload.log.submitted_ms.searchsorted(before_ms))
+        arrived = np.arange(first, self._arrivals)
+        if arrived.size:
+            self._estimates.admit(self._cluster, slice(first, self._arrivals))
+            engine.hold(self._cluster, arrived, np.full(arrived.size, NEVER_MS))
+        return arrived
+
+    def _call(self, policy: Policy, arrived: Ints, now_ms: int) -> None:
+        while self._calls_asked_ms[0] <= now_ms:
+            heapq.heappop(self._calls_asked_ms)
+        view = SimulatedView(self._cluster, self._workload, self._site_views, arrived, self._unfinished)
+        # All decisions are gathered first, so that the view stays a snapshot.
+        for decision in list(policy.decide(view) or ()):
+            if isinstance(decision, JobDecision):
+                self._decisions.carry_out(self._cluster, decision)
+            elif not isinstance(decision, CallAgain):
+                raise InputError(f"it gave {decision!r}, which is not a Release, Hold, Pause or CallAgain.")
+            elif decision.at_ms > now_ms:
+                heapq.heappush(self._calls_asked_ms, int(decision.at_ms))
+
+    def _unfinished(self) -> Ints:
+        listed = np.concatenate([self._listed, np.arange(self._listed_arrivals, self._arrivals)])
+        self._listed_arrivals = self._arrivals
+        self._listed = listed[self.jobs["state"][listed] < JobState.COMPLETED.value]
+        return self._listed
+
+    def _grow_spans(self) -> None:
+        if len(self.spans) > self._globals["span_limit"]:
+            grown = np.zeros(2 * len(self._cluster.spans), SPAN)
+            grown[: len(self.spans)] = self.spans
+            self._globals["span_limit"] += len(self._cluster.spans)
+            self._cluster = self._cluster._replace(spans=grown)

@@ -1,0 +1,190 @@
+"""One site's power above idle, swept exactly through every change of usage and of intensity.
+
+A processor is a host's CPUs or one of its GPUs, and a load is one span's use of one processor. Each
+processor keeps running totals of energy and carbon per unit of usage. A load's share is its usage times
+the growth of those totals, so a change costs the same however many jobs share the processor.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from slackwater.meter.curves import draw_w
+from slackwater.model import heap
+from slackwater.model.arrays import Floats, Ints, Row, Table, record
+from slackwater.model.kernel import kernel, subkernel
+from slackwater.model.spans import Activity
+from slackwater.model.units import NEVER_MS
+
+OUT_OF_ROOM = -1
+
+PROCESSOR = record(
+    model=np.int64,
+    capacity=np.float64,  # in cores, or 1 for a GPU
+    background=np.float64,
+    base_w=np.float64,  # with only the background load
+    usage=np.float64,
+    busy_loads=np.int64,
+    work_w=np.float64,
+    since_ms=np.int64,
+    since_area=np.float64,
+    energy=np.float64,  # W ms, per unit of usage
+    carbon=np.float64,  # W ms g/kWh, per unit of usage
+)
+
+LOAD = record(
+    span=np.int64,
+    processor=np.int64,
+    on_gpu=np.bool_,
+    held=np.float64,  # share of the processor
+    sample=np.int64,
+    usage=np.float64,
+    energy=np.float64,  # the processor's totals when the usage was last set
+    carbon=np.float64,
+    next_free=np.int64,
+)
+
+CLOCK = record(now_ms=np.int64, area=np.float64, work_w=np.float64, busy_loads=np.int64, free_load=np.int64)
+
+
+class Demand(NamedTuple):
+    """What jobs use. Job j's samples are `first_sample[j]` up to `first_sample[j + 1]`."""
+
+    cores: Floats
+    gpu_share: Floats  # of each GPU that it holds
+    utilisation: float  # for a job with no samples
+    first_sample: Ints
+    sample_end_ms: Ints
+    cpu: Floats
+    gpu: Floats  # empty if not sampled
+
+
+class Sweep(NamedTuple):
+    spans: Table  # of all sites, in order of start
+    site: int
+    first_host: int
+    demand: Demand
+    edges_ms: Ints
+    g_per_kwh: Floats
+    models: Table
+    processors: Table  # `per_host` rows for each host: its CPUs, then its GPUs
+    per_host: int
+    clock: Table  # one row
+    loads: Table
+    changes: Table  # a heap of loads by when they next change
+    change_places: Ints
+    # Results. A job's are added to, in the units of a processor's totals.
+    job_energy: Floats
+    job_carbon: Floats
+    steps_ms: Ints
+    steps_w: Floats
+
+
+@kernel
+def sweep(s: Sweep) -> int:
+    """Return how many steps of power were written, or OUT_OF_ROOM."""
+    clock, span, edge, edge_area, steps = s.clock[0], 0, 0, 0.0, 0
+    while True:
+        while span < len(s.spans) and not _draws_here(s.spans[span], s.site):
+            span += 1
+        start_ms = s.spans[span].from_ms if span < len(s.spans) else NEVER_MS
+        now_ms = clock.now_ms = min(start_ms, s.changes[1].key if heap.size(s.changes) else NEVER_MS)
+        if now_ms == NEVER_MS:
+            return steps
+        while s.edges_ms[edge + 1] < now_ms:
+            edge_area += s.g_per_kwh[edge] * (s.edges_ms[edge + 1] - s.edges_ms[edge])
+            edge += 1
+        clock.area = edge_area + s.g_per_kwh[edge] * (now_ms - s.edges_ms[edge])
+
+        if heap.size(s.changes) and s.changes[1].key == now_ms:
+            _change(s, s.changes[1].owner)
+        else:
+            _begin(s, span)
+            span += 1
+
+        if steps == 0 or s.steps_ms[steps - 1] < now_ms:
+            if steps == len(s.steps_ms):
+                return OUT_OF_ROOM
+            steps += 1
+        s.steps_ms[steps - 1], s.steps_w[steps - 1] = now_ms, clock.work_w
+
+
+@subkernel
+def _draws_here(span: Row, site: int) -> bool:
+    return bool(span.site == site and Activity.RUNNING <= span.activity <= Activity.SAVING)
+
+
+@subkernel
+def _begin(s: Sweep, index: int) -> None:
+    span, clock, demand = s.spans[index], s.clock[0], s.demand
+    first, end = demand.first_sample[span.job], demand.first_sample[span.job + 1]
+    while first < end:  # a binary search for the sample that the span begins in
+        middle = (first + end) // 2
+        first, end = (
+            (middle + 1, end) if demand.sample_end_ms[middle] <= span.progress_ms else (first, middle)
+        )
+
+    for slot in range(s.per_host):
+        if slot == 0 or span.gpus >> (slot - 1) & 1:
+            row = clock.free_load
+            load = s.loads[row]
+            clock.free_load = load.next_free - 1 if load.next_free else row + 1
+            load.span, load.sample, load.on_gpu = index, first, slot > 0
+            load.processor = (span.host - s.first_host) * s.per_host + slot
+            amount = demand.gpu_share[span.job] if slot else demand.cores[span.job] * span.share
+            load.held = amount / s.processors[load.processor].capacity
+            _change(s, row)
+
+
+@subkernel
+def _change(s: Sweep, row: int) -> None:
+    """Move a load to its next usage, or end it."""
+    load, clock, demand = s.loads[row], s.clock[0], s.demand
+    span = s.spans[load.span]
+    if clock.now_ms == span.to_ms:
+        _set_usage(s, load, span.job, 0.0)
+        heap.remove(s.changes, s.change_places, row)
+        load.next_free, clock.free_load = clock.free_load + 1, row
+        return
+
+    samples = demand.gpu if load.on_gpu else demand.cpu
+    first, end = demand.first_sample[span.job], demand.first_sample[span.job + 1]
+    until_ms = span.to_ms
+    if first == end or len(samples) == 0:
+        level = demand.utilisation
+    elif span.activity == Activity.SAVING:
+        level = 0.0
+        for sample in samples[first:end]:
+            level = max(level, sample)
+    else:
+        level = samples[load.sample]
+        while load.sample + 1 < end and samples[load.sample + 1] == level:
+            load.sample += 1
+        if load.sample + 1 < end:
+            ahead_ms = round((demand.sample_end_ms[load.sample] - span.progress_ms) / span.speed)
+            until_ms = min(until_ms, span.from_ms + ahead_ms)
+            load.sample += 1
+    _set_usage(s, load, span.job, load.held * level)
+    heap.put(s.changes, s.change_places, row, until_ms, row)
+
+
+@subkernel
+def _set_usage(s: Sweep, load: Row, job: int, usage: float) -> None:
+    processor, clock = s.processors[load.processor], s.clock[0]
+    if processor.busy_loads:
+        w_per_usage = processor.work_w / processor.usage
+        processor.energy += w_per_usage * (clock.now_ms - processor.since_ms)
+        processor.carbon += w_per_usage * (clock.area - processor.since_area)
+        s.job_energy[job] += load.usage * (processor.energy - load.energy)
+        s.job_carbon[job] += load.usage * (processor.carbon - load.carbon)
+    processor.since_ms, processor.since_area = clock.now_ms, clock.area
+
+    became_busy = (usage > 0) - (load.usage > 0)
+    processor.busy_loads += became_busy
+    clock.busy_loads += became_busy
+    # Sums restart from an exact zero: a square root would turn a rounding residue into watts.
+    processor.usage = processor.usage + usage - load.usage if processor.busy_loads else 0.0
+    work_w = draw_w(s.models[processor.model], processor.background + processor.usage) - processor.base_w
+    clock.work_w = clock.work_w + work_w - processor.work_w if clock.busy_loads else 0.0
+    processor.work_w = work_w
+    load.usage, load.energy, load.carbon = usage, processor.energy, processor.carbon

@@ -1,0 +1,69 @@
+"""The decorators that compile hot loops with Numba and keep the machine code on disk."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event, types
+from platformdirs import user_cache_path
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def kernel(function: _Function) -> _Function:
+    """A compiled function that Python calls. It may not allocate: the caller passes in every array."""
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _cache_folder()
+    try:
+        return _compiled(function, cache=True)
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+def subkernel(function: _Function) -> _Function:
+    """A compiled function that only kernels call, and so needs no costly wrapper for Python."""
+    dispatcher: Any = _compiled(function, no_cpython_wrapper=True)
+    # Numba would compile it again for each width of integer, and for each constant, that it is called with.
+    specialise = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, keywords: specialise(tuple(map(_widened, args)), keywords)
+    return dispatcher  # type: ignore[no-any-return]
+
+
+def _widened(kind: Any) -> Any:
+    return numba.int64 if isinstance(kind, types.Integer | types.IntEnumMember) else types.unliteral(kind)
+
+
+@contextmanager
+def on_first_compile(notify: Callable[[], None]) -> Iterator[None]:
+    """Call `notify` once if any kernel is not found on disk, before it is compiled."""
+    once = cache(notify)
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            once()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield
+
+
+def _compiled(function: _Function, **options: bool) -> _Function:
+    # Without Numba's runtime, passing an array costs no reference counting.
+    compiler = numba.njit(_nrt=False, no_cfunc_wrapper=True, error_model="numpy", **options)
+    return compiler(function)  # type: ignore[no-any-return]
+
+
+@cache
+def _cache_folder() -> str:
+    """Named after all kernels' source, since Numba misses a change to a function in another file."""
+    package = Path(__file__).parents[1]
+    sources = (path.read_bytes() for path in sorted(package.rglob("*.py")))
+    digest = hashlib.sha256(b"".join(s for s in sources if b"kernel" in s or b"record(" in s))
+    root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("slackwater")
+    return str(Path(root, "kernels", digest.hexdigest()[:16]))

@@ -1,0 +1,29 @@
+"""The record of what happened where: written by a driver, read by the meter."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from slackwater.model.arrays import record
+
+
+class Activity(IntEnum):
+    STARTING = 0  # the job holds the host, but waits for a host to wake or its data to arrive
+    RUNNING = 1
+    SAVING = 2  # writing a checkpoint, at the job's peak usage
+    ASLEEP = 3  # of a host; there is no job
+    TRANSFER = 4  # one end of a move between sites; there is no host
+
+
+SPAN = record(
+    from_ms=np.int64,
+    to_ms=np.int64,
+    progress_ms=np.int64,  # how much of the job's logged duration was done at from_ms
+    speed=np.float64,
+    share=np.float64,  # of the job's cores, memory and GPUs that are on this host
+    gpus=np.int64,  # a bit for each of the host's GPUs that the job uses
+    job=np.int32,
+    host=np.int32,  # numbered through all sites and groups, in order
+    site=np.int16,
+    activity=np.int8,
+)

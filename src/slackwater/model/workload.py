@@ -1,0 +1,57 @@
+"""A job log together with the terms on which its jobs may be held, moved and restarted."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal
+
+import numpy as np
+
+from slackwater.model.arrays import Bools, Floats, Ints
+from slackwater.model.jobs import JobLog
+from slackwater.model.units import UNKNOWN
+
+
+@dataclass(frozen=True, eq=False)
+class Workload:
+    """Each array has a row for each job of the log."""
+
+    log: JobLog
+    home: Ints  # index of the site where the job arrives
+    flexible: Bools  # may be held; the others are critical
+    movable: Bools  # may run away from home
+    slack_ms: Ints  # the longest it should wait in all; UNKNOWN where a deadline rules instead
+    transfer_ms: Ints  # to move it between any two sites
+    transfer_kwh: Floats
+    runtimes: Literal["requested", "learned", "exact"] = "requested"  # what schedulers are told
+    utilisation: float = 1.0  # of what a job holds, where the log has no usage
+    pausable: bool = False
+    checkpoint_ms: int = 0  # extra running that saves a job's progress
+    checkpoint_every_ms: int | None = None
+    retries: int = 9
+
+    @property
+    def longest_wait_ms(self) -> int:
+        """The most slack that a flexible job has."""
+        log, slack_ms = self.log, self.slack_ms
+        if log.deadline_ms is not None:
+            slack_ms = np.where(
+                slack_ms == UNKNOWN, log.deadline_ms - log.submitted_ms - log.duration_ms, slack_ms
+            )
+        return int(slack_ms.max(initial=0, where=self.flexible))
+
+
+class Draw(IntEnum):
+    """Each use of the seed has its own stream, so that one setting does not reshuffle another."""
+
+    FLEXIBLE = 0
+    MOVABLE = 1
+    OUTAGES = 2
+    VICTIMS = 3
+
+
+def draw_share(among: Bools, share: float, seed: int, draw: Draw) -> Bools:
+    """Pick `share` of the marked jobs. With one seed, a larger share contains every smaller one."""
+    order = np.random.default_rng([seed, draw]).permutation(len(among))
+    picked = np.zeros_like(among)
+    picked[order[among[order]][: round(share * among.sum())]] = True
+    return picked

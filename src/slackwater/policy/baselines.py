@@ -1,0 +1,69 @@
+"""Policies that ignore carbon, for others to be measured against."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from slackwater.model.arrays import Bools, Floats, Ints
+from slackwater.model.errors import InputError, unknown
+from slackwater.model.kernel import kernel
+from slackwater.policy.protocol import Decision, Release
+from slackwater.policy.view import View
+
+
+class RunNow:
+    """Release every job at once, where it arrived."""
+
+    on_arrival_only = True
+
+    def decide(self, view: View) -> Iterator[Decision]:
+        yield Release(view.arrived.index, "Released on arrival.")
+
+
+class OnlySite:
+    """Release every job at once, to one site if it may go there."""
+
+    on_arrival_only = True
+
+    def __init__(self, site: str) -> None:
+        self.site = site
+
+    def decide(self, view: View) -> Iterator[Decision]:
+        names = [site.name for site in view.sites]
+        if self.site not in names:
+            raise InputError(f"only-site: {unknown('site', self.site, names)}")
+        site, jobs = names.index(self.site), view.arrived
+        may_go = jobs.allowed[:, site]
+        yield Release(jobs.index[may_go], f"Sent to {self.site} on arrival.", site=site)
+        yield Release(jobs.index[~may_go], f"Released on arrival: it cannot run at {self.site}.")
+
+
+class Spread:
+    """Release every job at once, dealing them out so that each site gets cores in proportion to its size."""
+
+    on_arrival_only = True
+
+    def __init__(self) -> None:
+        self._dealt_cores: Floats | None = None
+
+    def decide(self, view: View) -> Iterator[Decision]:
+        size_cores = np.array([site.cores for site in view.sites], float)
+        if self._dealt_cores is None:
+            self._dealt_cores = np.zeros_like(size_cores)
+        jobs = view.arrived
+        site = jobs.site.copy()
+        _deal(jobs.cores, jobs.allowed, size_cores, self._dealt_cores, site)
+        yield Release(
+            jobs.index, "Sent on arrival to the site that had been given least for its size.", site=site
+        )
+
+
+@kernel
+def _deal(cores: Floats, allowed: Bools, size_cores: Floats, dealt_cores: Floats, site: Ints) -> None:
+    for job in range(len(cores)):
+        least = np.inf
+        for candidate in range(len(size_cores)):
+            given = (dealt_cores[candidate] + cores[job] / 2) / size_cores[candidate]
+            if allowed[job, candidate] and given < least:
+                least, site[job] = given, candidate
+        dealt_cores[site[job]] += cores[job]

@@ -1,0 +1,79 @@
+"""What a policy is: one method, from a view to decisions that carry their reasons."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from slackwater.model.units import format_duration, format_instant
+from slackwater.policy.view import View
+
+
+@dataclass(frozen=True, eq=False)
+class JobDecision:
+    """A decision about one job, or an array of them. Other fields then hold one value, or one for each."""
+
+    jobs: ArrayLike  # from `index` in the view
+    reason: str
+    _: KW_ONLY
+    figures: Mapping[str, Any] = field(default_factory=dict)  # for `{name}` fields in the reason
+
+    def explain(self, row: int) -> str:
+        """The reason for one of the jobs. A figure named `*_at` is shown as a time, and `*_ms` as a duration."""
+        if not self.figures:
+            return str(self.reason)
+        return self.reason.format_map(
+            {name: _shown(name, f if np.isscalar(f) else f[row]) for name, f in self.figures.items()}
+        )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Release(JobDecision):
+    """Hand held jobs to a site's own scheduler now. A paused job resumes this way."""
+
+    site: ArrayLike | None = None  # default: where the job is
+    group: ArrayLike | None = None  # a host group of that site, to try first
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Hold(Release):
+    """Release jobs at `until_ms`, or when their slack runs out, unless a later decision says otherwise."""
+
+    until_ms: ArrayLike
+
+
+@dataclass(frozen=True, eq=False)
+class Pause(JobDecision):
+    """Have running jobs save their progress and give up their hosts. They are then held again."""
+
+
+@dataclass(frozen=True)
+class CallAgain:
+    """Ask to be called at an instant between ticks."""
+
+    at_ms: int
+
+
+Decision: TypeAlias = Release | Hold | Pause | CallAgain
+
+
+class Policy(Protocol):
+    """Says when and at which site jobs run. It has no clock, does no I/O, and never sees the future.
+
+    It is called when jobs arrive, at each tick while it holds or may pause any, and when it asked to be.
+    A job that it says nothing about stays held until its slack runs out.
+
+    A class may set `on_arrival_only = True` to promise that it decides each job once, from the job and the
+    forecasts alone. A replay then hands it all arrivals between two forecasts in one call, which is far
+    faster and decides the same; `ready_ms` tells each job's own present.
+    """
+
+    def decide(self, view: View) -> Iterable[Decision]: ...
+
+
+def _shown(name: str, value: Any) -> Any:
+    if name.endswith("_at"):
+        return format_instant(int(value))
+    return format_duration(value) if name.endswith("_ms") else value

@@ -1,0 +1,134 @@
+"""Runs a scenario's policies and sets them side by side, over one period."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from slackwater.meter import Reading
+from slackwater.model.results import Comparison, PolicyResult, ShareResult, SiteResult
+from slackwater.model.units import SECOND_MS
+from slackwater.model.workload import Draw, Workload, draw_share
+from slackwater.policy import POLICIES
+from slackwater.study.caveats import grid_assumptions, warnings
+from slackwater.study.coverage import covered, require_coverage
+from slackwater.study.policies import NamedPolicy
+from slackwater.study.run import Run
+from slackwater.study.scenario import Scenario
+
+OnProgress = Callable[[str, float], None]  # what is being run, and the share of its jobs that have ended
+
+
+def compare(scenario: Scenario, on_progress: OnProgress = lambda name, done: None) -> Comparison:
+    """Replay the jobs under each policy. Savings are against the first."""
+    study = _Study(scenario, on_progress)
+    log = scenario.workload.log
+    if not covered(study.grids, study.from_ms, int(log.submitted_ms[-1]) + 1):  # no need to run to find out
+        study.require_coverage(int((log.submitted_ms + log.duration_ms).max()))
+
+    runs = [study.run(policy, scenario.workload, policy.name) for policy in scenario.policies]
+    to_ms = max(run.to_ms for run in runs)
+    study.require_coverage(to_ms)
+    best_site = study.best_site(runs[0], to_ms) if len(scenario.sites) > 1 else None
+    results = tuple(_result(scenario, run, runs[0], best_site, to_ms) for run in runs)
+    return Comparison(
+        title=scenario.title,
+        from_ms=study.from_ms,
+        to_ms=to_ms,
+        results=results,
+        grids={site.name: site.grid for site in scenario.sites},
+        assumptions=(*scenario.assumptions, *grid_assumptions(study.grids, study.from_ms, to_ms)),
+        warnings=tuple(warnings(scenario, runs, results)),
+        flexible_shares=tuple(study.flexible_shares(runs[0], runs[-1], to_ms)),
+        best_site=best_site and best_site.name,
+        currency=scenario.currency,
+        exact_forecast=scenario.forecaster is None,
+        exact_runtimes=scenario.workload.runtimes == "exact",
+        generated=scenario.generated,
+    )
+
+
+class _Study:
+    """A run made only for a side comparison may end later. Both sides are then metered until it ends."""
+
+    def __init__(self, scenario: Scenario, on_progress: OnProgress) -> None:
+        self._scenario, self._on_progress = scenario, on_progress
+        self.grids = [site.grid for site in scenario.sites]
+        self.from_ms = int(scenario.workload.log.submitted_ms[0])
+
+    def run(self, policy: NamedPolicy, workload: Workload, label: str) -> Run:
+        jobs = len(workload.log)
+        return Run(self._scenario, policy, workload, lambda ended: self._on_progress(label, ended / jobs))
+
+    def require_coverage(self, to_ms: int) -> None:
+        require_coverage(self.grids, self.from_ms, to_ms, self._scenario.workload.longest_wait_ms)
+
+    def best_site(self, baseline: Run, to_ms: int) -> Run | None:
+        """Of the sites that could do as many of the jobs alone, the one that would emit least."""
+        best = None
+        for site in self._scenario.sites:
+            policy = NamedPolicy(site.name, POLICIES["only-site"], {"site": site.name})
+            run = self.run(policy, self._scenario.workload, f"only at {site.name}")
+            used = (run.jobs["site"] == self._scenario.sites.index(site)).any()
+            if (
+                used
+                and run.completed.sum() >= baseline.completed.sum()
+                and covered(self.grids, self.from_ms, run.to_ms)
+            ):
+                best = run if best is None or (_saving_pct(run, best, to_ms) or 0) > 0 else best
+        return best
+
+    def flexible_shares(self, baseline: Run, last: Run, to_ms: int) -> Iterator[ShareResult]:
+        scenario = self._scenario
+        for share in scenario.flexible_shares if last is not baseline else ():
+            run = last
+            if share < 1:
+                flexible = draw_share(scenario.workload.flexible, share, scenario.seed, Draw.FLEXIBLE)
+                workload = replace(scenario.workload, flexible=flexible)
+                run = self.run(scenario.policies[-1], workload, f"{last.name}, {share:.0%} flexible")
+                self.require_coverage(run.to_ms)
+            yield ShareResult(
+                flexible_pct=100 * share,
+                saving_pct=_saving_pct(run, baseline, to_ms),
+                work_saving_pct=_saving_pct(run, baseline, to_ms, "work_carbon_kg"),
+                mean_wait_s=float(run.waits_s.mean()) if run.completed.any() else None,
+            )
+
+
+def _saving_pct(run: Run, baseline: Run, to_ms: int, figure: str = "carbon_kg") -> float | None:
+    to_ms = max(to_ms, run.to_ms, baseline.to_ms)
+    before = baseline.read(to_ms).total(figure)
+    return 100 * (before - run.read(to_ms).total(figure)) / before if before else None
+
+
+def _result(scenario: Scenario, run: Run, baseline: Run, best_site: Run | None, to_ms: int) -> PolicyResult:
+    reading: Reading = run.read(to_ms)
+    by_name = {site.name: metered for site, metered in zip(scenario.sites, reading.sites, strict=True)}
+    completed_at = np.bincount(run.jobs["site"][run.completed], minlength=len(by_name)).tolist()
+    waits_s = run.waits_s
+    return PolicyResult(
+        name=run.name,
+        energy_kwh=reading.total("energy_kwh"),
+        carbon_kg=reading.total("carbon_kg"),
+        work_energy_kwh=reading.total("work_energy_kwh"),
+        work_carbon_kg=reading.total("work_carbon_kg"),
+        saving_pct=_saving_pct(run, baseline, to_ms),
+        work_saving_pct=_saving_pct(run, baseline, to_ms, "work_carbon_kg"),
+        saving_vs_best_site_pct=_saving_pct(run, best_site, to_ms) if best_site else None,
+        cost=reading.cost,
+        peak_kw=reading.peak_kw,
+        jobs_completed=len(waits_s),
+        jobs_failed=len(run.jobs) - len(waits_s),
+        jobs_late=int(run.late.sum()),
+        jobs_held=int(run.jobs["was_held"].sum()),
+        mean_wait_s=float(waits_s.mean()) if waits_s.size else None,
+        p95_wait_s=float(np.percentile(waits_s, 95)) if waits_s.size else None,
+        makespan_s=(run.to_ms - run.from_ms) / SECOND_MS,
+        sites={
+            name: SiteResult(site.energy_kwh, site.carbon_kg, completed)
+            for (name, site), completed in zip(by_name.items(), completed_at, strict=True)
+        },
+        power_w={name: site.power_w for name, site in by_name.items()},
+        waits_s=waits_s,
+        tabulate_jobs=run.tabulate_jobs,
+    )

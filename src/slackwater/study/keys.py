@@ -1,0 +1,114 @@
+"""The building blocks of scenario schemas: quantities with units, paths, and sections that refuse typos."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple, TypeVar
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+
+from slackwater.model import units
+from slackwater.model.errors import InputError, unknown
+from slackwater.study.document import Document, Typed
+
+
+class Price(NamedTuple):
+    amount: float
+    currency: str
+
+
+def price_per(*spellings: str, **multiples: float) -> BeforeValidator:
+    """Reads `0.25 /kWh`, `0.25 EUR/kWh` or `€0.25/kWh`. The first spelling is the unit of the result."""
+    per = dict.fromkeys(map(str.lower, spellings), 1.0) | multiples
+
+    def parse(written: object) -> Price:
+        match = re.fullmatch(
+            r"([^\d\s/.-]*)\s*(\d*\.?\d+)\s*([^\d\s/]*)\s*(?:/|per )\s*(.+)", str(written).strip()
+        )
+        if not match or match[4].lower() not in per:
+            raise InputError(f"{written!r} is not a price. Write it like 0.25 /{spellings[0]}.")
+        return Price(float(match[2]) / per[match[4].lower()], match[1] or match[3])
+
+    return BeforeValidator(parse)
+
+
+def resolve_path(written: object, info: ValidationInfo) -> Path:
+    if not isinstance(written, str) or not written or "\0" in written:
+        raise InputError(f"{written!r} is not the name of a file.")
+    path = Path(written).expanduser()
+    return path if isinstance(written, Typed) or not info.context else info.context["folder"] / path
+
+
+def choose(what: str, written: object, names: Collection[str]) -> str:
+    if (name := str(written).lower()) not in names:
+        raise InputError(unknown(what, str(written), names))
+    return name
+
+
+def one_of(what: str, names: Collection[str]) -> BeforeValidator:
+    return BeforeValidator(lambda written: choose(what, written, names))
+
+
+File = Annotated[Path, BeforeValidator(resolve_path)]
+Duration = Annotated[int, BeforeValidator(units.parse_duration_ms)]
+Interval = Annotated[Duration, Field(ge=units.SECOND_MS)]
+Instant = Annotated[int, BeforeValidator(units.parse_instant_ms)]
+Share = Annotated[float, BeforeValidator(units.parse_share)]
+Watts = Annotated[float, BeforeValidator(units.POWER.parse)]
+KilowattHours = Annotated[float, BeforeValidator(units.ENERGY.parse)]
+Mebibytes = Annotated[float, BeforeValidator(units.SIZE.parse)]
+
+
+class Section(BaseModel):
+    """A map of keys. Fields are named as in the file; their values are in the units used inside."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, written: Any) -> Any:
+        written = cls.expand(written)
+        if not isinstance(written, dict):
+            raise InputError(f"expected keys such as {', '.join(list(cls.model_fields)[:4])}.")
+        if cls.model_config.get("extra") != "allow":
+            for key in written.keys() - cls.model_fields.keys():
+                raise _UnknownKeyError(key, unknown("key", key, cls.model_fields))
+        return {key: value for key, value in written.items() if value is not None}
+
+    @classmethod
+    def expand(cls, written: Any) -> Any:
+        """Turn a short form, such as a bare name, into keys."""
+        return written
+
+
+class _UnknownKeyError(InputError):
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+_Section = TypeVar("_Section", bound=Section)
+
+
+def validate(document: Document, schema: type[_Section]) -> _Section:
+    try:
+        return schema.model_validate(document.data, context={"folder": document.folder})
+    except ValidationError as failure:
+        problems = []
+        for problem in failure.errors()[:5]:
+            place, cause = problem["loc"], problem.get("ctx", {}).get("error")
+            if isinstance(cause, _UnknownKeyError):
+                place = (*place, cause.key)
+            message = (
+                "this key is missing." if problem["type"] == "missing" else cause or f"{problem['msg']}."
+            )
+            problems.append(f"{document.locate(place)}: {message}")
+        raise InputError("\n".join(problems)) from None

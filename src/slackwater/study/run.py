@@ -1,0 +1,73 @@
+"""One policy's run, metered: its figures, and the story of each job."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from slackwater.cluster import JobState, Replay
+from slackwater.meter import Meter, Reading
+from slackwater.model.arrays import Bools, Floats, Ints
+from slackwater.model.units import SECOND_MS, UNKNOWN
+from slackwater.model.workload import Workload
+from slackwater.study.policies import NamedPolicy
+from slackwater.study.scenario import Scenario
+
+
+class Run:
+    def __init__(
+        self, scenario: Scenario, policy: NamedPolicy, workload: Workload, on_progress: Callable[[int], None]
+    ) -> None:
+        self.name, self._workload, self._sites = policy.name, workload, scenario.sites
+        self._replay = Replay(workload, scenario.sites, scenario.forecaster, scenario.seed, on_progress)
+        with policy.blamed():
+            self._replay.run(policy.make(), scenario.tick_ms)
+        self.jobs = self._replay.jobs
+        self.from_ms, self.to_ms = int(workload.log.submitted_ms[0]), int(self.jobs["finished_ms"].max())
+        self.completed: Bools = self.jobs["state"] == JobState.COMPLETED.value
+        self._readings: dict[int, Reading] = {}
+
+    def read(self, to_ms: int) -> Reading:
+        """Meter the run up to an instant at or after its end."""
+        if to_ms not in self._readings:
+            self._replay.advance(to_ms)
+            self._readings[to_ms] = self._meter.read(self._replay.spans, to_ms)
+        return self._readings[to_ms]
+
+    @property
+    def waits_s(self) -> Floats:
+        """Of the jobs that completed."""
+        return self._wait_ms[self.completed] / SECOND_MS
+
+    @property
+    def late(self) -> Bools:
+        """Completed, but waited beyond its slack or ended past its deadline."""
+        slack_ms, deadline_ms = self._workload.slack_ms, self._workload.log.deadline_ms
+        overdue = deadline_ms is not None and self.jobs["finished_ms"] > deadline_ms
+        return self.completed & np.where(slack_ms == UNKNOWN, overdue, self._wait_ms > slack_ms)
+
+    def tabulate_jobs(self) -> pa.Table:
+        jobs, instant = self.jobs, pa.timestamp("ms", "UTC")
+        return pa.table(
+            {
+                "job_id": self._workload.log.id,
+                "state": pa.array([state.name.lower() for state in JobState]).take(jobs["state"]),
+                "site": pa.array([site.name for site in self._sites]).take(jobs["site"]),
+                "submitted": pa.array(jobs["submitted_ms"], instant),
+                "started": pa.array(jobs["started_ms"], instant, mask=jobs["started_ms"] == UNKNOWN),
+                "finished": pa.array(jobs["finished_ms"], instant),
+                "wait_s": self._wait_ms / SECOND_MS,
+                "work_energy_kwh": self._meter.job_energy_kwh,
+                "work_carbon_kg": self._meter.job_carbon_kg,
+                "reason": pa.array(self._replay.reasons(), pa.string(), size=len(jobs)),
+            }
+        )
+
+    @property
+    def _wait_ms(self) -> Ints:
+        return self.jobs["finished_ms"] - self.jobs["submitted_ms"] - self.jobs["on_host_ms"]  # type: ignore[no-any-return]
+
+    @cached_property
+    def _meter(self) -> Meter:
+        return Meter(self._replay.spans, self._workload, self._sites, self.from_ms, self.to_ms)

@@ -1,0 +1,98 @@
+"""A scenario, read and checked, with all its files loaded."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from os import PathLike
+from pathlib import Path
+
+from slackwater import formats
+from slackwater.forecast import FORECASTERS, Forecaster
+from slackwater.model.errors import InputError
+from slackwater.model.jobs import JobLog
+from slackwater.model.signal import Grid
+from slackwater.model.site import Site
+from slackwater.model.workload import Workload
+from slackwater.study.document import Document
+from slackwater.study.keys import validate
+from slackwater.study.policies import NamedPolicy, find_policy
+from slackwater.study.schema import ScenarioKeys
+from slackwater.study.sites import build_sites, currency, site_assumptions
+from slackwater.study.workload import build_workload, workload_assumptions
+
+_RESULT_FILES = ("summary.json", "report.html")  # they lie beside the policies' folders
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    title: str
+    workload: Workload
+    sites: tuple[Site, ...]
+    policies: tuple[NamedPolicy, ...]
+    forecaster: Forecaster | None  # None shows policies the true future
+    tick_ms: int
+    seed: int
+    flexible_shares: tuple[float, ...]
+    currency: str
+    generated: bool
+    assumptions: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Readers:
+    """Reads each file once."""
+
+    jobs: Callable[[Path], JobLog] = field(default_factory=lambda: cache(formats.read_jobs))
+    grid: Callable[[Path], Grid] = field(default_factory=lambda: cache(formats.read_grid))
+
+
+def load(path: str | PathLike[str], overrides: Mapping[str, object] | None = None) -> Scenario:
+    """Read a scenario file. `overrides` sets keys by dotted path: `{"jobs.slack": "12h"}`."""
+    return build(Document.read(Path(path)), overrides or {}, Readers())
+
+
+def build(document: Document, overrides: Mapping[str, object], readers: Readers) -> Scenario:
+    for key, value in overrides.items():
+        document.override(key, value)
+    keys = validate(document, ScenarioKeys)
+    policies = _policies(document, keys)
+    try:
+        sites, money = build_sites(keys, readers.grid), currency(keys)
+        workload = build_workload(keys, readers.jobs(keys.jobs.file))
+    except InputError as error:
+        raise document.error((), str(error)) from None
+
+    forecast = (
+        "Policies are shown the true future of the grid, which no real one knows."
+        if keys.forecast == "exact"
+        else f"Policies see the {keys.forecast} forecast, made each hour from past grid data alone."
+    )
+    return Scenario(
+        title=keys.title or Path(document.name).name,
+        workload=workload,
+        sites=sites,
+        policies=policies,
+        forecaster=FORECASTERS[keys.forecast],
+        tick_ms=keys.tick,
+        seed=keys.seed,
+        flexible_shares=tuple(sorted(set(keys.flexible_shares))),
+        currency=money,
+        generated=keys.generated,
+        assumptions=(*workload_assumptions(keys, workload), forecast, *site_assumptions(sites)),
+    )
+
+
+def _policies(document: Document, keys: ScenarioKeys) -> tuple[NamedPolicy, ...]:
+    policies, taken = [], set(_RESULT_FILES)
+    for index, policy_keys in enumerate(keys.policies):
+        try:
+            policy = find_policy(policy_keys)
+        except InputError as error:
+            raise document.error(("policies", index), str(error)) from error.__cause__
+        if policy.name.casefold() in taken:
+            raise document.error(
+                ("policies", index), f"the name {policy.name!r} is taken. Give it another `name`."
+            )
+        taken.add(policy.name.casefold())
+        policies.append(policy)
+    return tuple(policies)
