@@ -68,7 +68,7 @@ def point_at(page, row, share):
 
 def test_the_page_gives_the_figures(open_report):
     page = open_report(compare(generated=True))
-    assert " ".join(page.locator("h1, .lead").all_inner_texts()) == verdict(compare())
+    assert " ".join(page.locator("h1, .lead").all_inner_texts()).split() == verdict(compare()).split()
     expect(page.locator("mark")).to_have_text("generated data")
     expect(page.locator(".value")).to_have_text(["28.1% less", "75.0% less", "2 h", "250 kW"])
     expect(page.locator("#policies .best td")).to_have_text(

@@ -3,7 +3,7 @@
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const MINUTE = 60e3, HOUR = 60 * MINUTE, DAY = 24 * HOUR;
-const ROUND_STEPS = [MINUTE, 5 * MINUTE, 15 * MINUTE, 30 * MINUTE, HOUR, 2 * HOUR, 3 * HOUR, 6 * HOUR, DAY, 7 * DAY];
+const ROUND_STEPS = [MINUTE, 5 * MINUTE, 15 * MINUTE, 30 * MINUTE, HOUR, 2 * HOUR, 3 * HOUR, 6 * HOUR, DAY, 2 * DAY, 7 * DAY];
 const STEPS = { paths: uPlot.paths.stepped({ align: 1 }), points: { show: false }, width: 0 };
 const edges = data.edges_ms, start = edges[0], end = edges.at(-1);
 const oneSite = data.sites.length === 1;
