@@ -39,16 +39,15 @@ def _refuse_mixed_zones(source: Source) -> None:
     for column in filter(None, map(source.sheet.find, _ZONE_COLUMNS)):
         zones = column.labels()
         if len(zones.names) > 1:
-            column.refuse(
-                zones.codes > 0, f"is another zone than {zones.names[0]!r}. Give a file for each zone."
-            )
+            column.refuse(zones.codes > 0, f"is another zone than {zones.names[0]!r}. Keep one zone.")
 
 
 def _in_order(time: Column, value: Column, values: Floats) -> tuple[Ints, Floats]:
     """Sorted, with each time once."""
     times_ms, dated = instants(time)
+    undated = np.isnan(times_ms) | (not dated)
     time.refuse(
-        (np.isnan(times_ms) | (not dated)) & ~np.isnan(values),
+        undated & ~np.isnan(values),
         "is not a date. Write it like 2024-05-01T14:30Z.",
     )
     rows = np.lexsort((np.isnan(values), times_ms))[: (~np.isnan(times_ms)).sum()]
@@ -58,7 +57,7 @@ def _in_order(time: Column, value: Column, values: Floats) -> tuple[Ints, Floats
         n = conflicts.argmax()
         raise value.error(
             f"conflicts with {value.quote(rows[n - 1])} on {value.place(rows[n - 1])}: both are for "
-            f"{format_instant(times_ms[n])}. Remove one or, if the clocks changed, give times their UTC offset.",
+            f"{format_instant(times_ms[n])}. Remove one or, if the clocks changed, add UTC offsets.",
             rows[n],
         )
     return times_ms[~repeated].astype(np.int64), values[~repeated]

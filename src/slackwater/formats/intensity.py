@@ -8,7 +8,7 @@ from slackwater.model.signal import IntensityKind
 _GRAMS = {"g": 1, "gram": 1, "kg": 1e3, "lb": 453.59237, "pound": 453.59237, "t": 1e6, "tonne": 1e6}
 _KWH = {"wh": 1e-3, "kwh": 1, "mwh": 1e3, "gwh": 1e6}
 _MASS = rf"\b({'|'.join(_GRAMS)})s?"
-_UNIT = rf"{_MASS} *(?:per *)?({'|'.join(_KWH)})\b"
+_UNIT = rf"{_MASS}(?: +| *per *)({'|'.join(_KWH)})\b"
 _PART_OF_A_UNIT = rf"{_MASS}\b|wh\b|\b(tons?|[mk]t|mg|[kmgt]j|mmbtu|ppm|per)\b"
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from slackwater.formats.source import Source
 from slackwater.formats.tables.arrow import to_arrow, to_bools, to_ints
@@ -87,8 +88,8 @@ def repeats(count: int, columns: Iterable[pa.Array]) -> Bools:
     for cells in columns:
         if not len(rows):
             break
-        codes = to_ints(cells.take(to_arrow(rows)).dictionary_encode(null_encoding="encode").indices)
-        group = to_ints(to_arrow(group * count + codes).dictionary_encode().indices) if group.any() else codes
+        codes = _ranks(cells if len(rows) == count else cells.take(to_arrow(rows)))
+        group = _ranks(to_arrow(group * count + codes)) if group.any() else codes
         alike = np.bincount(group)[group] > 1
         rows, group = rows[alike], group[alike]
     repeated = np.zeros(count, bool)
@@ -98,13 +99,15 @@ def repeats(count: int, columns: Iterable[pa.Array]) -> Bools:
 
 def repeats_in(sheet: Sheet, ids: pa.Array) -> Bools:
     """Rows without an id are never repeats: a batch of like jobs looks just the same."""
-    columns = map(sheet.column, range(len(sheet.headers)))
-    flat = (
-        c.text() if pa.types.is_dictionary(c.stored.type) else c.cells
-        for c in columns
-        if not c.stored.type.num_fields
-    )
-    return repeats(len(ids), chain([ids], flat)) & to_bools(ids.is_valid())
+    given = to_bools(ids.is_valid())
+    columns = (sheet.column(n).cells for n in range(len(sheet.headers)))
+    comparable = (c for c in columns if not pa.types.is_nested(c.type) and c.null_count < len(c))
+    return repeats(len(ids), chain([ids], comparable)) & given if given.any() else given
+
+
+def _ranks(cells: pa.Array) -> Ints:
+    """Equal numbers for equal cells, found by sorting, which takes far less memory than hashing."""
+    return to_ints(pc.rank(cells, tiebreaker="dense")) - 1
 
 
 def _amounts(values: Floats | None, rows: Ints, unknown: float) -> Floats | None:

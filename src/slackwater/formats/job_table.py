@@ -1,5 +1,7 @@
 """A plain table of jobs, in CSV or Parquet."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -33,6 +35,7 @@ _OPTIONAL = {
     "user": ("user", ()),
     "account": ("account", ()),
 }
+_MOST_PROCESSORS = 1e9
 
 
 def recognises(source: Source) -> bool:
@@ -51,16 +54,16 @@ def read(source: Source) -> JobLog:
     ids = given["id"].text() if "id" in given else pa.nulls(len(sheet.table), pa.string())
     repeated = repeats_in(sheet, ids)
     submitted = instants(given["submitted"])
-    cores = numbers(given["cores"])
+    cores = _counts(given["cores"])
     rows = JobRows(
         id=_numbered(ids),
         submitted_ms=submitted.ms,
         duration_ms=durations_ms(given["duration"]),
         cores=cores,
         memory_mib=_memory_mib(given["memory"], cores) if "memory" in given else None,
-        gpus=numbers(given["gpus"]) if "gpus" in given else None,
+        gpus=_counts(given["gpus"]) if "gpus" in given else None,
         requested_ms=durations_ms(_legible(given["requested"], TIME)) if "requested" in given else None,
-        deadline_ms=_deadlines_ms(given["deadline"], submitted.dated) if "deadline" in given else None,
+        deadline_ms=_deadlines_ms(given, submitted.dated) if "deadline" in given else None,
         critical=flags(given["critical"]) if "critical" in given else None,
         data_mib=sizes_mib(_legible(given["data"], SIZE)) if "data" in given else None,
         **{name: given[name].labels() for name in ("site", "user", "account") if name in given},
@@ -79,6 +82,12 @@ def _numbered(ids: pa.Array) -> pa.Array:
     return pc.coalesce(ids, pc.utf8_replace_slice(row_numbers, 0, 0, "row-"))
 
 
+def _counts(column: Column) -> Floats:
+    counts = numbers(column)
+    column.refuse(counts > _MOST_PROCESSORS, "is too large for any machine. Correct it.")
+    return counts
+
+
 def _memory_mib(column: Column, cores: Floats) -> Floats:
     """As in Slurm, `500Mc` is for each core, and `0n` and `0c` ask for no particular amount."""
     if column.is_numeric:
@@ -89,7 +98,11 @@ def _memory_mib(column: Column, cores: Floats) -> Floats:
     return sizes_mib(_legible(column.part(plain.take(to_arrow(codes))), SIZE)) * np.where(per_core, cores, 1)
 
 
-def _deadlines_ms(column: Column, dated: bool) -> Floats:
+def _deadlines_ms(given: dict[str, Column], dated: bool) -> Floats:
+    column = given["deadline"]
+    if not dated and not column.unit:
+        column = replace(column, unit=given["submitted"].unit or "s")
+        column.assume(f"{column.header!r} is taken to count like {given['submitted'].header!r}.")
     deadlines = instants(column)
     if deadlines.dated != dated:
         column.refuse(deadlines.ms > 0, "is not the same kind of time as the submissions. Write both alike.")

@@ -18,6 +18,10 @@ class Fragments:
     """A task's rows mostly lie together, so the work is done on runs of rows with one id, not on rows."""
 
     def __init__(self, sheet: Sheet, task_ids: pa.Array) -> None:
+        if not len(sheet.table):
+            raise sheet.origin.error(
+                "it has no rows. Remove it, and the tasks run for their stated duration."
+            )
         self._duration_ms = _whole_ms(sheet.require("duration"))
         self._cpu_mhz = _not_negative(sheet.require("cpu_usage"))
         self._gpu_mhz = np.nan_to_num(numbers(gpu)).clip(0) if (gpu := sheet.find("gpu_usage")) else None

@@ -2,6 +2,7 @@
 
 import gzip
 import zlib
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -12,8 +13,8 @@ from slackwater.formats.tables.delimited import read_delimited
 from slackwater.formats.tables.sheet import Origin, Sheet
 
 MAX_BYTES = 2**30  # after decompression
-MAX_PARQUET_CELLS = 300_000_000  # since a few bytes of Parquet can stand for any number of equal cells
 
+_HEAD_BYTES = 2**18
 _CHUNK_BYTES = 2**20
 
 
@@ -22,63 +23,60 @@ class Source(Origin):
 
     def __init__(self, path: Path) -> None:
         super().__init__(Path(path))
-        try:
+        with suppress(OSError):  # reading says what is wrong
             if self.path.is_dir():
                 self.path /= "tasks.parquet"
-            self.data = self._load()
+        if not self.data or self.data.isspace():
+            raise self.error("the file is empty. Export or copy it again.")
+        self.head = self.data[:_HEAD_BYTES].decode("utf-8-sig", errors="replace")  # to recognise it by
+        self.is_parquet = self.data.startswith(b"PAR1")
+
+    @cached_property
+    def data(self) -> bytearray:
+        """Every byte, unpacked if the file is gzipped."""
+        data = bytearray()
+        try:
+            self._check_size(self.path.stat().st_size)
+            with self.path.open("rb") as file:
+                stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+                while chunk := stream.read(_CHUNK_BYTES):
+                    data += chunk
+                    self._check_size(len(data))
         except FileNotFoundError:
             raise self.error("there is no such file. Check the path.") from None
         except (EOFError, gzip.BadGzipFile, zlib.error):
             raise self.error("the gzip data is cut short or damaged. Copy or download it again.") from None
         except OSError as problem:
             raise self.error(f"cannot be read ({problem.strerror}). Check the path and its rights.") from None
-        if not self.data or self.data.isspace():
-            raise self.error("the file is empty. Export or copy it again.")
-
-    @property
-    def is_parquet(self) -> bool:
-        return self.data.startswith(b"PAR1")
-
-    @cached_property
-    def head(self) -> str:
-        """The start of the file as text, enough to recognise it by."""
-        return self.data[: 2**18].decode("utf-8-sig", errors="replace")
+        return data
 
     @cached_property
     def sheet(self) -> Sheet:
         """The file as a table."""
-        origin = Origin(self.path, self.assumptions)  # not `self`, so that no cycle keeps the bytes alive
+        origin = Origin(self.path, self.assumptions)  # not `self`: a cycle would keep the table alive
         if self.is_parquet:
-            return Sheet(origin, self._parquet())
-        if "\0" in self.head:
+            sheet = Sheet(origin, self._parquet())
+        elif "\0" in self.head:
             raise self.error("this is neither UTF-8 text nor Parquet. Unpack it, or save it as CSV UTF-8.")
-        if "".join(self.head[:100].split()).startswith(("{", "[{")):
+        elif "".join(self.head[:100].split()).startswith(("{", "[{")):
             raise self.error("JSON cannot be read. Save the rows as a CSV table.")
-        return read_delimited(origin, self.data, self.head)
-
-    def _load(self) -> bytearray:
-        data = bytearray()
-        self._check_size(self.path.stat().st_size)
-        with self.path.open("rb") as file:
-            stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-            while chunk := stream.read(_CHUNK_BYTES):
-                data += chunk
-                self._check_size(len(data))
-        return data
+        else:
+            sheet = read_delimited(origin, self.data, self.head)
+        del self.data  # frees the bytes; they are read again if anything asks
+        return sheet
 
     def _parquet(self) -> pa.Table:
         try:
             file = pq.ParquetFile(pa.BufferReader(self.data))
             about = file.metadata
             self._check_size(sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups)))
-            if about.num_rows * about.num_columns > MAX_PARQUET_CELLS:
-                raise self.error(f"it has more than the limit of {MAX_PARQUET_CELLS:,} cells. Give a part.")
-            return file.read(use_threads=False)
+            self.check_shape(about.num_rows, about.num_columns)
+            table = file.read(use_threads=False)
+            table.validate(full=True)
         except (pa.ArrowException, OSError, UnicodeError):
             raise self.error("the Parquet data is cut short or damaged. Copy or export it again.") from None
+        return table
 
     def _check_size(self, size_bytes: int) -> None:
         if size_bytes > MAX_BYTES:
-            raise self.error(
-                f"unpacked, it is over the limit of {MAX_BYTES / 2**30:g} GiB. Give a part of it."
-            )
+            raise self.error(f"unpacked, it is over the limit of {MAX_BYTES / 2**30:g} GiB. Give a part.")

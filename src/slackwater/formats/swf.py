@@ -2,6 +2,8 @@
 
 import io
 import re
+import warnings
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -10,33 +12,18 @@ from slackwater.formats.job_rows import REPEATED, JobRows, repeats
 from slackwater.formats.source import Source
 from slackwater.formats.tables.arrow import blanked, to_arrow, to_ints
 from slackwater.formats.tables.quantities import LONGEST_MS
-from slackwater.model.arrays import Floats, Ints, Table
-from slackwater.model.errors import InputError
+from slackwater.model.arrays import Floats, Table
 from slackwater.model.jobs import JobLog, Labels
 from slackwater.model.units import SECOND_MS
 
-_FIELDS = np.dtype(
-    [
-        ("id", "i8"),
-        ("submitted_s", "f8"),
-        ("wait_s", "f4"),
-        ("run_s", "f8"),
-        ("cores", "f8"),
-        ("cpu_s", "f4"),
-        ("used_kib_per_core", "f8"),
-        ("requested_cores", "f8"),
-        ("requested_s", "f8"),
-        ("requested_kib_per_core", "f8"),
-        ("status", "i4"),
-        ("user", "i8"),
-        ("group", "i8"),
-        *((name, "f4") for name in ("program", "queue", "partition", "preceding_job", "think_s")),
-    ]
+_FIELDS = (
+    *("id", "submitted_s", "wait_s", "run_s", "cores", "cpu_s", "used_kib_per_core"),
+    *("requested_cores", "requested_s", "requested_kib_per_core", "status", "user", "group"),
+    *("program", "queue", "partition", "preceding_job", "think_s"),
 )
-_TIMES = ("submitted_s", "run_s", "requested_s")
+_IGNORED = "cpu_s"  # an average, and in most logs the only field with decimals
 _PARTIAL_RUN, _CANCELLED = (2, 3, 4), 5
-_NUMBER = r"[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?"
-_JOB_LINE = re.compile(rf"\s*\d+(?:\s+{_NUMBER}){{17}}\s*(?:;.*)?")
+_JOB_LINE = re.compile(r"\s*\d+(?:\s+[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?){17}\s*(?:;.*)?")
 
 
 def recognises(source: Source) -> bool:
@@ -49,20 +36,20 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> JobLog:
     jobs = _parse(source)
     start_s = _stated(source, "UnixStartTime")
-    cores = _first_known(jobs["cores"], jobs["requested_cores"])
     partial = np.isin(jobs["status"], _PARTIAL_RUN)
     unusable = {
-        REPEATED: repeats(len(jobs), (to_arrow(jobs[name]) for name in jobs.dtype.names)),
+        REPEATED: repeats(len(jobs), (to_arrow(jobs[name]) for name in _FIELDS if name != _IGNORED)),
         "part of a job that has its own row": partial & np.isin(jobs["id"], jobs["id"][~partial]),
         "never started": (jobs["status"] == _CANCELLED) & (jobs["run_s"] <= 0),
     }
+    cores = _first_known(jobs["cores"], jobs["requested_cores"])
     rows = JobRows(
         id=to_arrow(jobs["id"]),
-        submitted_ms=_ms(np.where(jobs["submitted_s"] >= 0, jobs["submitted_s"] + (start_s or 0), np.nan)),
-        duration_ms=_ms(jobs["run_s"]),
+        submitted_ms=_ms(source, jobs, "submitted_s") + (start_s or 0) * SECOND_MS,
+        duration_ms=_ms(source, jobs, "run_s"),
         cores=cores,
         memory_mib=_first_known(jobs["requested_kib_per_core"], jobs["used_kib_per_core"]) * cores / 1024,
-        requested_ms=_ms(jobs["requested_s"]),
+        requested_ms=_ms(source, jobs, "requested_s"),
         user=_labels(jobs["user"]),
         account=_labels(jobs["group"]),
     )
@@ -79,37 +66,27 @@ def read(source: Source) -> JobLog:
 
 
 def _parse(source: Source) -> Table:
-    if not re.search(rb"(?m)^(?:\xef\xbb\xbf)?[ \t]*[^;\s\xef]", source.data):
-        raise source.error("there are no jobs below the SWF header. Copy or download it again.")
-    try:
-        jobs = np.loadtxt(_lines(source), _FIELDS, comments=";", ndmin=1)
-    except ValueError:
-        raise _blame_line(source) from None
-    absurd = np.zeros(len(jobs), bool)
-    for name in jobs.dtype.names or ():
-        absurd |= abs(jobs[name]) > LONGEST_MS / SECOND_MS if name in _TIMES else np.isinf(jobs[name])
-    if absurd.any():
-        raise source.error("a number is too large. Correct it.", f"job {jobs['id'][absurd.argmax()]}")
-    return jobs
+    """Whole numbers are tried first, since they parse five times as fast."""
+    for number in (np.int32, np.float64):
+        fields = np.dtype([(name, "S4" if name == _IGNORED else number) for name in _FIELDS])
+        # NumPy only warns of a file with no rows and, before 2.3, of decimals that it cuts off.
+        with suppress(ValueError, Warning), warnings.catch_warnings(action="error"):
+            jobs = np.loadtxt(_lines(source), fields, comments=";", ndmin=1)
+            if all(np.isfinite(jobs[name]).all() for name in _FIELDS if name != _IGNORED):
+                return jobs
+    for n, line in enumerate(_lines(source), 1):
+        if line.partition(";")[0].strip() and not _JOB_LINE.fullmatch(line.rstrip()):
+            raise source.error("a job in SWF is 18 numbers. Complete or remove this line.", f"line {n}")
+    raise source.error("no jobs can be read below the SWF header. Copy or download it again.")
 
 
 def _lines(source: Source) -> io.TextIOWrapper:
     return io.TextIOWrapper(pa.BufferReader(source.data), "utf-8-sig", errors="replace")
 
 
-def _blame_line(source: Source) -> InputError:
-    problem = "a job in SWF is 18 numbers, of which the id, status, user and group are whole."
-    for number, line in enumerate(_lines(source), 1):
-        if line.partition(";")[0].strip() and not _JOB_LINE.fullmatch(line.rstrip()):
-            return source.error(f"{problem} Complete or remove this line.", f"line {number}")
-    return source.error(f"{problem} Correct those that are not.")
-
-
 def _stated(source: Source, name: str) -> int | None:
     """A number above zero in the header."""
-    match = re.search(
-        rf"^[ \t]*;[ \t]*{name}[ \t]*:[ \t]*([1-9]\d{{0,9}})\b", source.head, re.I | re.MULTILINE
-    )
+    match = re.search(rf"(?im)(?:^|\r)[ \t]*;[ \t]*{name}[ \t]*:[ \t]*([1-9]\d{{0,9}})\b", source.head)
     return int(match[1]) if match else None
 
 
@@ -117,10 +94,13 @@ def _first_known(preferred: Floats, fallback: Floats) -> Floats:
     return np.where(preferred > 0, preferred, np.where(fallback > 0, fallback, np.nan))
 
 
-def _ms(seconds: Floats) -> Floats:
-    return (seconds * SECOND_MS).round()
+def _ms(source: Source, jobs: Table, name: str) -> Floats:
+    if (too_long := jobs[name] > LONGEST_MS / SECOND_MS).any():
+        job = f"job {jobs['id'][too_long.argmax()]:.0f}"
+        raise source.error("a time is over the limit of 100 years. Correct it.", job)
+    return (np.where(jobs[name] >= 0, jobs[name], np.nan) * SECOND_MS).round()
 
 
-def _labels(numbers: Ints) -> Labels:
+def _labels(numbers: Floats) -> Labels:
     encoded = blanked(to_arrow(numbers), numbers < 0).dictionary_encode()
-    return Labels(to_ints(encoded.indices), tuple(map(str, encoded.dictionary.to_pylist())))
+    return Labels(to_ints(encoded.indices), tuple(encoded.dictionary.cast(pa.string()).to_pylist()))

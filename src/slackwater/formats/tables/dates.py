@@ -23,7 +23,7 @@ _MONTH_FIRST = ("%m %d %Y", "%m %d %y")
 def midnights_ms(column: Column) -> Floats:
     """The start of each date, as if in UTC. Cells are in lower case and match DATE, or are null."""
     dates, codes = column.distinct()
-    readings = np.full((len(dates.stored), 2), np.nan)
+    readings: Floats = np.full((len(dates.stored), 2), np.nan)
     for position, written in enumerate(dates.cells.to_pylist()):
         if written:
             day_first = _read(written, _PLAIN + _DAY_FIRST)
@@ -39,13 +39,13 @@ def midnights_ms(column: Column) -> Floats:
     if only_by_day.any():
         dates.refuse(only_by_month, "has the month first, but others the day. Write dates like 2024-05-01.")
     elif only_by_month.any():
-        return by_month[codes]  # type: ignore[no-any-return]
+        return readings[:, 1].take(codes)
     else:
         dates.refuse(
             abs(by_day - by_month) > 0,
             "is ambiguous: it could have the day or the month first. Write dates like 2024-05-01.",
         )
-    return by_day[codes]  # type: ignore[no-any-return]
+    return readings[:, 0].take(codes)
 
 
 def _read(written: str, layouts: tuple[str, ...]) -> float:

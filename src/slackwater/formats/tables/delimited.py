@@ -11,10 +11,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from slackwater.formats.tables.arrow import to_arrow, to_bools
-from slackwater.formats.tables.sheet import Origin, Sheet
+from slackwater.formats.tables.sheet import Origin, Sheet, words
 from slackwater.model.arrays import Bools
-
-MAX_COLUMNS = 2000
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
@@ -31,13 +29,15 @@ def read_delimited(origin: Origin, data: bytearray, head: str) -> Sheet:
     """Every cell stays as it was written; what it means is for the reader of its column to say."""
     top = re.split(r"\r\n|\r|\n", head, maxsplit=_HEADER_WITHIN_LINES)[:_HEADER_WITHIN_LINES]
     header = _find_header(origin, top)
+    _check_encoding(origin, data)
+    origin.check_shape(max(data.count(b"\n"), data.count(b"\r")), len(header.names))
     line_ends = islice(re.finditer(rb"\r\n|\r|\n|\Z", data), header.line)
     body = memoryview(data)[max(match.end() for match in line_ends) :]
     if not body:
         raise origin.error("there are no rows below the header. Export it again.", f"line {header.line}")
     table, passed_over = _parse(origin, body, header)
     lines = header.line + 1 + np.delete(np.arange(len(table) + len(passed_over)), passed_over)
-    if data.count(b'"') % 2 and data.count(b"\n") > header.line + len(table) + len(passed_over):
+    if data.count(b'"') % 2 and any(_has(cells, r"[\r\n]\s*\S").any() for cells in table.columns):
         raise origin.error("a quotation mark is never closed, which hides the rows after it. Close it.")
     padding = _rows_of(table, [r"\s*"] * len(header.names))
     padding |= _rows_of(table, [rf"\W*{re.escape(name)}\s*" for name in header.names])  # joined files
@@ -46,23 +46,36 @@ def read_delimited(origin: Origin, data: bytearray, head: str) -> Sheet:
     return Sheet(origin, table, lines, header.separator, " ".join(top[: header.line - 1]))
 
 
+def _check_encoding(origin: Origin, data: bytearray) -> None:
+    try:
+        data.decode()
+    except UnicodeDecodeError as problem:
+        line = data.count(b"\n", 0, problem.start) + 1
+        raise origin.error("this is not UTF-8 text. Save the file as CSV UTF-8.", f"line {line}") from None
+
+
 def _find_header(origin: Origin, top: list[str]) -> _Header:
     """The widest row that holds no value. Between equals, the first that has values right below it."""
+    with_values = {
+        n for n, line in enumerate(top, 1) for mark in _SEPARATORS if _has_value(_split(line, mark))
+    }
     best, best_rank = None, (2, False, False)
     for separator in _SEPARATORS:
         rows = [(n, _split(line, separator)) for n, line in enumerate(top, 1)]
         rows = [(n, cells) for n, cells in rows if any(cells)]
         for (line, cells), (_, below) in zip(rows, [*rows[1:], (0, [])], strict=False):
-            rank = (sum(map(bool, cells)), len(below) == len(cells) and _has_value(below), True)
-            if rank > best_rank and not _has_value(cells):
+            rank = (
+                sum(bool(words(cell)) for cell in cells),
+                len(below) == len(cells) and _has_value(below),
+                True,
+            )
+            if rank > best_rank and line not in with_values:
                 best, best_rank = _Header(line, separator, cells), rank
     if best is None:
         raise origin.error(
             f"none of the first {_HEADER_WITHIN_LINES} lines names the columns. "
             "Add a header, with commas, semicolons, tabs or bars between the names."
         )
-    if len(best.names) > MAX_COLUMNS:
-        raise origin.error(f"it has more than the limit of {MAX_COLUMNS:,} columns. Remove those not needed.")
     return best
 
 
@@ -76,7 +89,7 @@ def _has_value(cells: list[str]) -> bool:
 
 
 def _parse(origin: Origin, body: memoryview, header: _Header) -> tuple[pa.Table, list[int]]:
-    """The rows as bytes, and the positions of the blank lines and comments that were passed over."""
+    """The rows, and the positions of the blank lines and comments that were passed over."""
     passed_over: list[int] = []
     ragged = []
 
@@ -97,14 +110,17 @@ def _parse(origin: Origin, body: memoryview, header: _Header) -> tuple[pa.Table,
                 ignore_empty_lines=False,
                 invalid_row_handler=on_ragged,
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(header.names, pa.binary())),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(header.names, pa.string()), check_utf8=False
+            ),
         )
     except pa.ArrowInvalid:
         if not ragged:
             raise origin.error("the rows cannot be told apart. Save the file as CSV UTF-8.") from None
         row = ragged[0]
         raise origin.error(
-            f"{row.text[:60]!r} has {row.actual_columns} cells, but the header has {row.expected_columns}. "
+            f"{row.text[:60]!r} does not fit the header on line {header.line}, which has "
+            f"{row.expected_columns} cells to its {row.actual_columns}. "
             f"Complete or remove the line, or put quotes around a value that holds {header.separator!r}.",
             f"line {header.line + row.number}",
         ) from None
@@ -116,5 +132,9 @@ def _rows_of(table: pa.Table, patterns: list[str]) -> Bools:
     found = np.ones(len(table), bool)
     for cells, pattern in zip(table.columns, patterns, strict=True):
         if found.any():
-            found &= to_bools(pa.concat_arrays(pc.match_substring_regex(cells, f"^{pattern}$").chunks))
+            found &= _has(cells, f"^{pattern}$")
     return found
+
+
+def _has(cells: pa.ChunkedArray, pattern: str) -> Bools:
+    return to_bools(pa.concat_arrays(pc.match_substring_regex(cells, pattern).chunks))

@@ -25,7 +25,8 @@ _SPREADSHEET_DAYS = (36_526, 55_000)  # the years 2000 to 2050
 
 _ISO = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?"
 _COMPACT = (
-    r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-2]\d|3[01])(?:[t:]?([01]\d|2[0-3])([0-5]\d)([0-5]\d)?(z|[-+]\d{4})?)?"
+    r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-2]\d|3[01])"
+    r"(?:[t:]?([01]\d|2[0-3])([0-5]\d)?([0-5]\d)?(z|[-+]\d{4})?)?"
 )
 _SPELLED = (
     rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<date>{DATE})"
@@ -53,7 +54,7 @@ def instants(column: Column) -> Instants:
         if column.unit not in TIME.units and (empty | matches(text, _COMPACT)).all():
             text = pc.replace_substring_regex(text, f"(?i)^{_COMPACT}$", r"\1-\2-\3 \4:\5:\6\7")
             text = pc.replace_substring_regex(text, r" ?:+($|[zZ+-])", r"\1")
-        elif (empty | matches(text, NUMERAL)).all():
+        elif (empty | matches(text, NUMERAL)).all() and not matches(text, DATE).any():
             return _counted(column)
         instants_ms = _written_ms(column.part(blanked(text, matches(text, "-1|0"))))
     column.refuse((instants_ms < 0) | (instants_ms > _LATEST_MS), "is not between 1970 and 2200. Correct it.")
@@ -74,7 +75,7 @@ def _timestamps_ms(cells: pa.Array) -> Floats:
 
 
 def _counted(column: Column) -> Instants:
-    """The size of a typical number tells its unit, since no two units give a date in the same two centuries."""
+    """A typical number tells the unit, since only one unit makes it a date between 1980 and 2200."""
     counts = numbers(column)
     known = counts[counts > 0]
     typical = float(np.median(known)) if len(known) else 0.0
@@ -91,7 +92,7 @@ def _counted(column: Column) -> Instants:
         if ((_SPREADSHEET_DAYS[0] <= counts) & (counts <= _SPREADSHEET_DAYS[1]))[~np.isnan(counts)].all():
             column.refuse(
                 counts > 0,
-                "could be a spreadsheet's day number. Format the cells as dates, or name the unit in the header.",
+                "could be a spreadsheet's day number. Format it as a date, or name its unit in the header.",
             )
         column.assume(f"numbers in {column.header!r} are taken as seconds from the start of the log.")
     instants_ms = np.where(counts >= 0, counts * (TIME.units[column.unit] if named else SECOND_MS), np.nan)
@@ -131,12 +132,16 @@ def _spelled_ms(column: Column) -> Floats:
     if part_is("zone", "").any():
         _assume_utc(column)
     days_ms = midnights_ms(column.part(pc.struct_field(parts, "date")))
-    return (days_ms + hours * HOUR_MS + minutes_ms - offset_ms).round()
+    instants_ms: Floats = days_ms + hours * HOUR_MS + minutes_ms - offset_ms
+    return instants_ms.round()
 
 
 def _assume_utc(column: Column) -> None:
     header = words(column.header)
-    if re.search(_OTHER_ZONE, header):
+    zone = column.sheet.find("time_zone tz utc_offset")
+    if re.search(_OTHER_ZONE, header) or (
+        zone and not matches(zone.text(), r"(etc/)?utc|gmt|z|[+:0]+").all()
+    ):
         raise column.error(
             "the times are not UTC and have no offset. Write them like 2024-05-01T16:30+02:00."
         )

@@ -85,5 +85,5 @@ def _sum_of_terms(column: Column, dimension: Dimension) -> Floats:
     amounts = numbers(column.part(pieces.filter(to_arrow(~is_unit)), cell))
     units = column.part(pieces.filter(to_arrow(is_unit))).labels()
     sizes = np.array([dimension.units[name] for name in units.names])[units.codes]
-    negative = matches(column.cells, "-.*")
-    return np.bincount(cell, abs(amounts) * sizes, len(column.stored)) * np.where(negative, -1.0, 1.0)
+    totals = np.bincount(cell, abs(amounts) * sizes, len(column.stored))
+    return np.where(matches(column.cells, "-.*"), -totals, totals)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,9 @@ from slackwater.formats.tables.arrow import blanked, matches, to_arrow, to_ints
 from slackwater.model.arrays import Bools, Ints
 from slackwater.model.errors import InputError
 from slackwater.model.jobs import Labels
+
+MAX_COLUMNS = 2000
+MAX_CELLS = 300_000_000  # a few bytes can stand for any number of empty or equal cells
 
 _NO_VALUE = r"|-+|#?n/?a|nan|nat|null|none|unknown|\\n"
 
@@ -41,6 +44,12 @@ class Origin:
 
     def error(self, problem: str, place: str = "") -> InputError:
         return InputError(f"{self.path}{place and ', '}{place}: {problem}")
+
+    def check_shape(self, rows: int, columns: int) -> None:
+        if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+            raise self.error(
+                f"it is over the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells. Give a part."
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +100,8 @@ class Column:
 
     @property
     def cells(self) -> pa.Array:
-        return self._whole(self.stored)
+        cells = self._whole(self.stored)
+        return cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
 
     @property
     def is_numeric(self) -> bool:
@@ -103,7 +113,7 @@ class Column:
         try:
             text = self._whole(pc.utf8_trim_whitespace(self.stored.cast(pa.string())))
         except pa.ArrowException:
-            raise self.error("the cells are not UTF-8 text. Save the file as CSV UTF-8.") from None
+            raise self.error("the cells are not text, numbers or times. Store them as such.") from None
         return blanked(text, to_ints(pc.binary_length(text)) == 0)
 
     def values(self) -> pa.Array:
@@ -153,5 +163,5 @@ class Column:
     def _whole(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
         if isinstance(cells, pa.Array):
             return cells
-        chunks: Sequence[pa.Array] = cells.chunks or [pa.nulls(0, cells.type)]
+        chunks = cells.chunks or [pa.nulls(0, cells.type)]
         return chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)

@@ -1,0 +1,141 @@
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from slackwater.formats import read_jobs
+from slackwater.model.errors import InputError
+
+NEW_YEAR_MS = 1_704_067_200_000  # 2024-01-01T00:00:00Z
+HOUR_MS = 3_600_000
+
+
+def test_every_column_is_read_and_jobs_are_sorted_with_ties_in_file_order(write):
+    log = read_jobs(
+        write(
+            "id,submitted,duration,cores,memory,gpus,requested,deadline,critical,site,user,account,data\n"
+            "z,2024-01-01T01:00:00Z,1h30min,4,2 GiB,0.5,2h,2024-01-02T00:00:00Z,yes,paris,ann,lab,1 GiB\n"
+            "b,2024-01-01T00:00:00Z,00:10:00,0.5,,,,,,,bob,,\n"
+            "a,2024-01-01T02:00:00+01:00,1-00:00:01,2,512M,2,30min,-1,FALSE,oslo,ann,lab,0\n"
+        )
+    )
+    assert log.id.to_pylist() == ["b", "z", "a"]
+    assert (log.submitted_ms - NEW_YEAR_MS).tolist() == [0, HOUR_MS, HOUR_MS]
+    assert log.duration_ms.tolist() == [600_000, 5_400_000, 86_401_000]
+    assert log.cores.tolist() == [0.5, 4, 2]
+    assert log.memory_mib.tolist() == [0, 2048, 512]
+    assert log.gpus.tolist() == [0, 0.5, 2]
+    assert log.requested_ms.tolist() == [-1, 7_200_000, 1_800_000]
+    assert log.deadline_ms.tolist() == [-1, NEW_YEAR_MS + 24 * HOUR_MS, -1]
+    assert log.critical.tolist() == [False, True, False]
+    np.testing.assert_equal(log.data_mib, [np.nan, 1024, 0])
+    assert (log.site.codes.tolist(), log.site.names) == ([-1, 0, 1], ("paris", "oslo"))
+    assert [log.user.names[code] for code in log.user.codes] == ["bob", "ann", "ann"]
+    assert log.account.names == ("lab",)
+    assert (log.format, log.dated, log.skipped, log.assumptions) == ("table", True, {}, ())
+
+
+def test_typed_parquet_columns_keep_their_meaning(write):
+    log = read_jobs(
+        write(
+            {
+                "id": [7, 8],
+                "submitted": pa.array(
+                    [datetime(2024, 1, 1, tzinfo=UTC)] * 2, pa.timestamp("ns", "Asia/Tokyo")
+                ),
+                "duration": [timedelta(minutes=90), timedelta(seconds=1.5)],
+                "cores": pa.array([1, 2], pa.uint8()),
+                "critical": [True, None],
+                "user": pa.array(["ann", "ann"]).dictionary_encode(),
+                "gpus": [None, None],
+            }
+        )
+    )
+    assert log.id.to_pylist() == ["7", "8"]
+    assert log.submitted_ms.tolist() == [NEW_YEAR_MS] * 2
+    assert log.duration_ms.tolist() == [5_400_000, 1500]
+    assert log.critical.tolist() == [True, False]
+    assert (log.user.names, log.gpus) == (("ann",), None)
+
+
+def test_bare_numbers_are_read_by_stated_assumptions(write):
+    log = read_jobs(write("submitted,duration,cores,memory,colour\n60,90,1,100,red\n0,30,1,200,blue\n"))
+    assert not log.dated
+    assert log.id.to_pylist() == ["2", "1"]
+    assert log.submitted_ms.tolist() == [0, 60_000]
+    assert log.duration_ms.tolist() == [30_000, 90_000]
+    assert log.memory_mib.tolist() == [200, 100]
+    for assumed in (
+        "seconds from the start",
+        "'duration' are taken as seconds",
+        "as MiB",
+        "not used: 'colour'",
+    ):
+        assert assumed in " ".join(log.assumptions)
+
+
+def test_a_unit_in_the_header_leaves_nothing_to_assume(write):
+    log = read_jobs(write("Submitted (h),duration_min,Cores,Memory [GB]\n2,90,1,1\n"))
+    assert (log.submitted_ms[0], log.duration_ms[0]) == (2 * HOUR_MS, 5_400_000)
+    assert log.memory_mib[0] == pytest.approx(953.674316)
+    assert log.assumptions == ()
+
+
+def test_undated_deadlines_count_like_the_submissions(write):
+    for header, unit_ms in (("submitted", 1000), ("submitted_min", 60_000)):
+        log = read_jobs(write(f"{header},duration,cores,deadline\n0,1h,1,43200\n"))
+        assert log.deadline_ms.tolist() == [43_200 * unit_ms]
+
+
+def test_a_dirty_log_is_counted_by_cause_and_not_fatal(write):
+    log = read_jobs(
+        write(
+            "id,submitted,duration,cores,memory,requested\n"
+            "1_[1-4],0,1h,2,0n,UNLIMITED\n"
+            "2,0,1h,4,500Mc,1h\n"
+            "2,0,1h,4,500Mc,1h\n"
+            "3,0,0,1,,\n"
+            "4,0,Unknown,1,,\n"
+            "5,,1h,1,,\n"
+            "6,0,1h,0,,\n"
+            "7,0,1h,,,\n"
+            ",0,1h,1,4Gn,\n"
+        )
+    )
+    assert log.id.to_pylist() == ["1_[1-4]", "2", "row-9"]
+    assert log.skipped == {
+        "repeat of an earlier row": 1,
+        "no submission time": 1,
+        "no run time": 2,
+        "no cores": 2,
+    }
+    assert log.memory_mib.tolist() == [0, 2000, 0]
+    assert log.requested_ms.tolist() == [-1, HOUR_MS, -1]
+    assert "first '4Gn' on line 10" in log.assumptions[1]
+    assert "first 'UNLIMITED' on line 2" in log.assumptions[2]
+
+
+def test_only_rows_with_an_id_and_alike_in_every_column_are_repeats(write):
+    tasks = "id,submitted,duration,cores,task\n1,0,1h,1,0\n1,0,1h,1,1\n1,0,1h,1,0\n"
+    assert len(read_jobs(write(tasks))) == 2
+    twice = {name: [1, 1] for name in ("id", "submitted", "duration", "cores")}
+    assert len(read_jobs(write(twice | {"note": [None, None], "parents": [[], []]}))) == 1
+    assert len(read_jobs(write("submitted,duration,cores\n0,1h,1\n0,1h,1\n"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("submitted,duration\n0,1h\n", "no column 'cores'"),
+        ("submitted,duration,runtime,cores\n0,1,2,1\n", "'duration' and 'runtime' mean the same"),
+        ("submitted,duration,cores\n0,0,1\n0,1h,0\n", r"no job can be used \(no run time: 1; no cores: 1\)"),
+        ("submitted,duration,cores\n0,1h,1\n\n0,1h,many\n", "line 4, column 'cores': 'many' is not a number"),
+        ("submitted,duration,cores\n0,1h,1e300\n", "too large"),
+        ("submitted,duration,cores,critical\n0,1h,1,high\n", "'high' is neither yes nor no"),
+        ("submitted,duration,cores,deadline\n2024-01-01,1h,1,3600\n", "not the same kind of time"),
+    ],
+)
+def test_what_cannot_be_understood_is_refused(write, text, message):
+    with pytest.raises(InputError, match=message):
+        read_jobs(write(text))
