@@ -13,7 +13,7 @@ from slackwater.model.units import HOUR_MS, MINUTE_MS, format_duration, format_i
 LONGEST_BRIDGE_MS = 3 * HOUR_MS
 MAX_G_PER_KWH = 3000  # twice the dirtiest lignite plant
 
-_ZONE_COLUMNS = ("zone_id", "zone", "zone_name", "region", "location", "country")
+_ZONE_COLUMNS = ("zone_id", "zone", "zone_name", "region", "location", "country")  # most exact first
 
 
 def to_grid(
@@ -36,7 +36,7 @@ def to_grid(
 
 
 def _refuse_mixed_zones(source: Source) -> None:
-    for column in filter(None, map(source.sheet.find, _ZONE_COLUMNS)):
+    if column := next(filter(None, map(source.sheet.find, _ZONE_COLUMNS)), None):
         zones = column.labels()
         if len(zones.names) > 1:
             column.refuse(zones.codes > 0, f"is another zone than {zones.names[0]!r}. Keep one zone.")
