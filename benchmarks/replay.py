@@ -13,7 +13,9 @@ def main(scratch):
 
     def show(case, cost):
         wait_h = cost.results[-1]["mean_wait_s"] / 3600
-        print(f"| {case} | {cost.cpu_s:.1f} | {cost.cpu_s / y_s:.1f} | {cost.peak_mib:.0f} | {wait_h:.1f} h |")
+        print(
+            f"| {case} | {cost.cpu_s:.1f} | {cost.cpu_s / y_s:.1f} | {cost.peak_mib:.0f} | {wait_h:.1f} h |"
+        )
 
     demo = ("-m", "slackwater", "demo", "--json", "--out", scratch / "demo")
     cache = {"NUMBA_CACHE_DIR": str(scratch / "kernels")}

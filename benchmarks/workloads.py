@@ -15,7 +15,9 @@ START_S = 1_704_067_200  # 2024-01-01
 def write(folder, jobs, load):
     """Jobs of 1 to 256 cores that ask for `load` times the cluster's cores, with rough estimates."""
     random = np.random.default_rng(1)
-    cores = random.choice([1, 2, 4, 8, 16, 32, 64, 256], jobs, p=[0.3, 0.15, 0.2, 0.15, 0.1, 0.07, 0.025, 0.005])
+    cores = random.choice(
+        [1, 2, 4, 8, 16, 32, 64, 256], jobs, p=[0.3, 0.15, 0.2, 0.15, 0.1, 0.07, 0.025, 0.005]
+    )
     duration_s = random.lognormal(np.log(3600), 1.2, jobs).clip(10, 172_800).round()
     gap_s = (cores * duration_s).mean() / (load * HOSTS * CORES)
     submitted_ms = (1000 * (START_S + random.exponential(gap_s, jobs).cumsum())).astype(np.int64)

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from report.comparisons import GRID, START_MS, a_year, compare, hourly
 
+from report.comparisons import GRID, START_MS, a_year, compare, hourly
 from slackwater.model.units import HOUR_MS
 from slackwater.report.charts import count_waits, timeline
 from slackwater.report.page import render_page

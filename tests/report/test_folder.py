@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
-from report.comparisons import PATIENT, RUN_NOW, compare
 
+from report.comparisons import PATIENT, RUN_NOW, compare
 from slackwater.model.errors import InputError
 from slackwater.report import write_results
 

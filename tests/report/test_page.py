@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from report.comparisons import PATIENT, RUN_NOW, START_MS, a_year, compare, named
 
+from report.comparisons import PATIENT, RUN_NOW, START_MS, a_year, compare, named
 from slackwater.model.units import HOUR_MS
 from slackwater.report import verdict, write_results
 

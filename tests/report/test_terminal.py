@@ -2,9 +2,9 @@ import io
 import re
 from dataclasses import replace
 
-from report.comparisons import PATIENT, RUN_NOW, compare, named
 from rich.console import Console
 
+from report.comparisons import PATIENT, RUN_NOW, compare, named
 from slackwater.report import print_comparison
 
 

@@ -1,8 +1,8 @@
 from dataclasses import replace
 
 import pytest
-from report.comparisons import PATIENT, RUN_NOW, compare
 
+from report.comparisons import PATIENT, RUN_NOW, compare
 from slackwater.model.results import ShareResult
 from slackwater.report import verdict
 from slackwater.report.figures import percent

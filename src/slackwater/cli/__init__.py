@@ -12,6 +12,7 @@ BAD_INPUT = 2
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and nothing here needs them
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps what reading a log freed
     try:
         app(prog_name="slackwater")
     except InputError as error:

@@ -3,14 +3,13 @@
 A reserved host's projected room is what will be spare there once the head has started.
 """
 
-
 from slackwater.cluster.hosts import change_room, note_freed, units_that_fit
 from slackwater.cluster.lifecycle import expected_run_ms
 from slackwater.cluster.placement import collect_offers, may_overflow
 from slackwater.cluster.state import NONE, Cluster, HostStatus
 from slackwater.model import heap
 from slackwater.model.arrays import Row
-from slackwater.model.kernel import subkernel
+from slackwater.model.kernel import inlined, subkernel
 from slackwater.model.units import NEVER_MS
 
 # A reservation is worked out again once one in this many of the jobs that it awaits has ended. On a small
@@ -18,7 +17,7 @@ from slackwater.model.units import NEVER_MS
 _REFRESH = 32
 
 
-@subkernel
+@inlined
 def ends_before_reservation(c: Cluster, q: int, head: Row, job: Row) -> bool:
     queue = c.queues[q]
     if queue.reserved_ms == NONE or queue.ended_since * _REFRESH >= queue.awaited_jobs:

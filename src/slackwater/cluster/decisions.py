@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from slackwater.cluster import engine
 from slackwater.cluster.state import NONE, Cluster, JobState
-from slackwater.model.arrays import Ints, Table
+from slackwater.model.arrays import Ints
 from slackwater.model.errors import InputError
 from slackwater.model.units import NEVER_MS
 from slackwater.model.workload import Workload
@@ -34,20 +34,10 @@ class Decisions:
             self._hold(c, jobs, decision)
         self._latest[jobs[rows]], self._row[jobs[rows]] = decision, rows
 
-    def reasons(self, jobs: Table) -> Iterator[str]:
-        """For each job: the policy's last word, then what the driver and the cluster did."""
-        columns = (
-            column.tolist() for column in (self._row, jobs["out_of_slack"], jobs["failures"], jobs["state"])
-        )
-        for decision, row, out_of_slack, failures, state in zip(self._latest, *columns, strict=True):
-            reason = decision.explain(row) if decision else ""
-            if out_of_slack:
-                reason += " Released when it had no slack left."
-            if failures:
-                reason += f" Its host failed {'once' if failures == 1 else f'{failures} times'}."
-            if state == JobState.REJECTED:
-                reason += " It asks for more than its site has."
-            yield reason.lstrip()
+    def reasons(self) -> Iterator[str]:
+        """For each job; empty if the policy never spoke of it."""
+        for decision, row in zip(self._latest, self._row, strict=True):
+            yield decision.explain(row) if decision else ""
 
     def _hold(self, c: Cluster, jobs: Ints, decision: Release) -> None:
         self._require(

@@ -1,7 +1,7 @@
 """Runs one policy against a simulated cluster."""
 
 import heapq
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from slackwater.cluster import engine
 from slackwater.cluster.decisions import Decisions
 from slackwater.cluster.estimates import Estimates
 from slackwater.cluster.layout import lay_out
+from slackwater.cluster.outcomes import Outcomes
 from slackwater.cluster.state import JobState
 from slackwater.cluster.view import SimulatedSite, SimulatedView
 from slackwater.forecast import Forecaster, Outlook
@@ -43,23 +44,16 @@ class Replay:
         self._issued_ms: int | None = None
         self._site_views: list[SimulatedSite] = []
         self._arrivals = 0
-        self._listed_arrivals, self._listed = 0, np.empty(0, np.int64)
+        self._listed_arrivals = 0
+        self._listed: Ints = np.empty(0, np.int64)  # those of them not yet seen to have ended
         self._calls_asked_ms = [NEVER_MS]
         engine.power_on(self._cluster)
-
-    @property
-    def jobs(self) -> Table:
-        return self._cluster.jobs
 
     @property
     def spans(self) -> Table:
         return self._cluster.spans[: self._globals["spans"]]
 
-    def reasons(self) -> Iterator[str]:
-        """Why each job ran when and where it did."""
-        return self._decisions.reasons(self.jobs)
-
-    def run(self, policy: Policy, tick_ms: int) -> None:
+    def run(self, policy: Policy, tick_ms: int) -> Outcomes:
         """Play until every job has ended."""
         submitted_ms = self._workload.log.submitted_ms
         on_arrival_only = getattr(policy, "on_arrival_only", False)
@@ -79,6 +73,9 @@ class Replay:
                 self._call(policy, arrived, now_ms)
             ticking = not on_arrival_only and self._needs_ticks()
             next_tick_ms = now_ms - now_ms % tick_ms + tick_ms if ticking else NEVER_MS
+        jobs, self._site_views = self._cluster.jobs, []
+        self._cluster = self._cluster._replace(jobs=jobs[:0].copy())  # from here on, only hosts have events
+        return Outcomes(jobs, self._decisions)
 
     def advance(self, until_ms: int) -> None:
         """Also for after the last job: hosts go on sleeping and failing while other policies finish."""
@@ -132,7 +129,7 @@ class Replay:
     def _unfinished(self) -> Ints:
         listed = np.concatenate([self._listed, np.arange(self._listed_arrivals, self._arrivals)])
         self._listed_arrivals = self._arrivals
-        self._listed = listed[self.jobs["state"][listed] < JobState.COMPLETED.value]
+        self._listed = listed.compress(self._cluster.jobs["state"][listed] < JobState.COMPLETED.value)
         return self._listed
 
     def _grow_spans(self) -> None:

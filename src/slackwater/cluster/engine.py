@@ -1,6 +1,5 @@
 """The event loop, and the few other kernels that the driver calls."""
 
-
 from slackwater.cluster import lifecycle
 from slackwater.cluster.hosts import fall_asleep, update_status
 from slackwater.cluster.outages import turn_outage
@@ -27,7 +26,7 @@ def power_on(c: Cluster) -> None:
 
 @kernel
 def advance(c: Cluster, until_ms: int) -> bool:
-    """Play events up to the policy's turn at `until_ms`. False if it stopped early, and must be called again."""
+    """Play events up to the policy's turn at `until_ms`. False if it must be called again."""
     for _ in range(_EVENTS_PER_CALL):
         timer = c.timers[1]
         event, subject = timer.tie >> SUBJECT_BITS, timer.tie & ((1 << SUBJECT_BITS) - 1)

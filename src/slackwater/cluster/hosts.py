@@ -5,12 +5,12 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from slackwater.cluster.state import MILLI, NONE, RECENTLY_FREED, Cluster, Event, HostStatus
 from slackwater.cluster.timers import clear_timer, set_timer
 from slackwater.model.arrays import Row, Table
-from slackwater.model.kernel import subkernel
+from slackwater.model.kernel import inlined, subkernel
 from slackwater.model.spans import Activity
 from slackwater.model.units import NEVER_MS
 
 
-@subkernel
+@inlined
 def units_that_fit(room: Row, job: Row) -> int:
     if (
         room.cores < job.unit_cores
@@ -86,11 +86,11 @@ def update_status(c: Cluster, h: int) -> None:
     if host.status == HostStatus.ASLEEP:
         c.spans[host.nap].to_ms = now_ms
     if host.down:
-        status = HostStatus.DOWN
+        status = HostStatus.DOWN.value
     elif host.jobs == 0:
-        status = HostStatus.EMPTY
+        status = HostStatus.EMPTY.value
     else:
-        status = HostStatus.OPEN.value if c.rooms[h].cores else HostStatus.FULL
+        status = HostStatus.OPEN.value if c.rooms[h].cores else HostStatus.FULL.value
     _set_status(c, h, status)
 
     sleep_after_ms = c.groups[host.group].sleep_after_ms
@@ -107,7 +107,7 @@ def fall_asleep(c: Cluster, h: int) -> None:
     _set_status(c, h, HostStatus.ASLEEP)
 
 
-@subkernel
+@inlined
 def next_with_status(hosts: Table, h: int, end: int) -> int:
     """The first host in a bit set from `h` on, or at least `end` if there is none before that."""
     while h < end:

@@ -61,7 +61,7 @@ def lay_out(workload: Workload, sites: Sequence[Site], seed: int) -> Cluster:
 
 
 def _milli(amount: ArrayLike) -> Ints:
-    return np.minimum(np.multiply(amount, MILLI), _UNLIMITED).round().astype(np.int64)  # type: ignore[no-any-return]
+    return np.minimum(np.multiply(amount, MILLI), _UNLIMITED).round().astype(np.int64)
 
 
 def _globals(workload: Workload, span_limit: int) -> Table:

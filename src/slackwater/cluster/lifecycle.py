@@ -115,7 +115,7 @@ def fail(c: Cluster, job: Row) -> None:
 def expected_run_ms(job: Row, speed: float) -> int:
     if job.estimate_ms == UNKNOWN:
         return NEVER_MS
-    return math.ceil(max(job.estimate_ms - job.progress_ms, 1) / speed)  # type: ignore[no-any-return]
+    return math.ceil(max(job.estimate_ms - job.progress_ms, 1) / speed)
 
 
 @subkernel
@@ -128,7 +128,7 @@ def _run(c: Cluster, job: Row) -> None:
 
 @subkernel
 def _true_run_ms(job: Row, speed: float) -> int:
-    return max(round((job.duration_ms - job.progress_ms) / speed), 1)  # type: ignore[no-any-return]
+    return max(round((job.duration_ms - job.progress_ms) / speed), 1)
 
 
 @subkernel

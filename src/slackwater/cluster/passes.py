@@ -1,6 +1,5 @@
 """A scheduling pass: start what can start, from the head of a queue."""
 
-
 from slackwater.cluster.backfill import cancel_reservation, ends_before_reservation, use_spare_room
 from slackwater.cluster.lifecycle import start
 from slackwater.cluster.placement import OVER_QUOTA, accept_offers, find_room, units_offered
@@ -8,7 +7,7 @@ from slackwater.cluster.state import RECENTLY_FREED, Cluster, Event
 from slackwater.cluster.timers import set_timer
 from slackwater.model import heap
 from slackwater.model.arrays import Row
-from slackwater.model.kernel import subkernel
+from slackwater.model.kernel import inlined, subkernel
 
 
 @subkernel
@@ -18,7 +17,8 @@ def run_pass(c: Cluster, q: int) -> None:
         heap.put(waiting, c.job_places, front[0].job, front[0].rank, front[0].turn)
         queue.front_size = 0
 
-    position = 0
+    # If no host has gained room since the last pass, only newcomers can start.
+    position = queue.front_size if queue.freed == queue.freed_at_last_pass else 0
     while (
         position < queue.depth and queue.free_cores and (position < queue.front_size or _bring_forward(c, q))
     ):
@@ -33,6 +33,7 @@ def run_pass(c: Cluster, q: int) -> None:
         queue.front_size -= 1
         for later in range(position, queue.front_size):
             front[later] = front[later + 1]
+    queue.freed_at_last_pass = queue.freed
 
 
 @subkernel
@@ -47,7 +48,7 @@ def _bring_forward(c: Cluster, q: int) -> bool:
     return True
 
 
-@subkernel
+@inlined
 def _try_start(c: Cluster, q: int, position: int) -> bool:
     queue, waiter = c.queues[q], c.front[q, position]
     job = c.jobs[waiter.job]
@@ -72,7 +73,7 @@ def _try_start(c: Cluster, q: int, position: int) -> bool:
     return True
 
 
-@subkernel
+@inlined
 def _worth_searching(c: Cluster, q: int, job: Row, miss: Row, unreserved: bool) -> bool:
     """After a search has failed, only hosts that gained room since can change the answer."""
     if c.queues[q].freed - miss.freed > RECENTLY_FREED:

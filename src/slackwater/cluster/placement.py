@@ -5,7 +5,7 @@ import numpy as np
 from slackwater.cluster.hosts import next_with_status, occupy, units_that_fit
 from slackwater.cluster.state import NONE, Cluster, HostStatus
 from slackwater.model.arrays import Row
-from slackwater.model.kernel import subkernel
+from slackwater.model.kernel import inlined, subkernel
 from slackwater.model.site import Weigher
 
 OVER_QUOTA = -1  # in place of a number of units
@@ -44,7 +44,7 @@ def find_room(c: Cluster, job: Row, unreserved: bool) -> int:
     return OVER_QUOTA if over_quota else int(lacking)
 
 
-@subkernel
+@inlined
 def may_overflow(c: Cluster, job: Row) -> bool:
     """Whether a job may run at another site of its queue."""
     return bool(c.queues[c.sites[job.site].queue].shared and job.movable and job.units == 1)
@@ -69,7 +69,7 @@ def collect_offers(c: Cluster, job: Row, g: int, status: int, unreserved: bool) 
     return offered
 
 
-@subkernel
+@inlined
 def units_offered(c: Cluster, job: Row, h: int, unreserved: bool) -> int:
     units = units_that_fit(c.rooms[h], job)
     if units and unreserved and c.hosts[h].reserved:
@@ -131,7 +131,7 @@ def _best_host(c: Cluster, q: int, units: int) -> int:
     return int(best.host)
 
 
-@subkernel
+@inlined
 def _measure(c: Cluster, weigher: int, h: int) -> float:
     room, group = c.rooms[h], c.groups[c.hosts[h].group]
     if weigher == Weigher.LOAD:

@@ -132,6 +132,7 @@ QUEUE = record(
     free_cores=np.int64,
     front_size=np.int64,
     freed=np.int64,  # how many times a host has gained room
+    freed_at_last_pass=np.int64,
     # The reservation for the job at the head:
     reserved_ms=np.int64,  # NONE if there is none
     reserved_site=np.int64,

@@ -1,6 +1,7 @@
 """The power that jobs add at a site, and each job's part in it."""
 
 from dataclasses import dataclass
+from typing import Final
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from slackwater.model.units import WATT_MS_PER_KWH
 from slackwater.model.workload import Workload
 
 NO_POWER = PowerModel(Curve.CONSTANT, 0.0, 0.0)
+_PLAIN: Final = ("C_CONTIGUOUS", "WRITEABLE")  # for any other kind of array, the sweep would be compiled anew
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,15 +32,14 @@ class Work:
 def demand_of(workload: Workload) -> Demand:
     log, nothing = workload.log, np.empty(0)
     usage = log.usage or Usage(np.zeros(len(log) + 1, np.int64), np.empty(0, np.int64), nothing)
-    # Kernels are compiled for plain writable arrays; any other kind would be compiled anew.
     return Demand(
-        cores=np.require(log.cores, float, "CW"),
+        cores=np.require(log.cores, float, _PLAIN),
         gpu_share=np.zeros(len(log)) if log.gpus is None else np.minimum(log.gpus, 1.0),
         utilisation=float(workload.utilisation),
-        first_sample=np.require(usage.first, np.int64, "CW"),
-        sample_end_ms=np.require(usage.end_ms, np.int64, "CW"),
-        cpu=np.require(usage.cpu, float, "CW"),
-        gpu=nothing if usage.gpu is None else np.require(usage.gpu, float, "CW"),
+        first_sample=np.require(usage.first, np.int64, _PLAIN),
+        sample_end_ms=np.require(usage.end_ms, np.int64, _PLAIN),
+        cpu=np.require(usage.cpu, float, _PLAIN),
+        gpu=nothing if usage.gpu is None else np.require(usage.gpu, float, _PLAIN),
     )
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -13,6 +14,7 @@ from numba.core import event, types
 from platformdirs import user_cache_path
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_MARKS = re.compile(rb"@kernel|@subkernel|@inlined|= record\(")  # of a file with kernels or their tables
 
 
 def kernel(function: _Function) -> _Function:
@@ -24,9 +26,14 @@ def kernel(function: _Function) -> _Function:
         numba.config.CACHE_DIR = users_folder
 
 
-def subkernel(function: _Function) -> _Function:
+def inlined(function: _Function) -> _Function:
+    """A subkernel in an innermost loop, where passing its tables would cost more than its work."""
+    return subkernel(function, inline=True)
+
+
+def subkernel(function: _Function, inline: bool = False) -> _Function:
     """A compiled function that only kernels call, and so needs no costly wrapper for Python."""
-    dispatcher: Any = _compiled(function, no_cpython_wrapper=True)
+    dispatcher: Any = _compiled(function, no_cpython_wrapper=True, forceinline=inline)
     # Numba would compile it again for each width of integer, and for each constant, that it is called with.
     specialise = dispatcher.get_call_template
     dispatcher.get_call_template = lambda args, keywords: specialise(tuple(map(_widened, args)), keywords)
@@ -34,7 +41,9 @@ def subkernel(function: _Function) -> _Function:
 
 
 def _widened(kind: Any) -> Any:
-    return numba.int64 if isinstance(kind, types.Integer | types.IntEnumMember) else types.unliteral(kind)
+    return (
+        numba.int64 if isinstance(kind, types.Integer | types.IntEnumMember) else types.misc.unliteral(kind)
+    )
 
 
 @contextmanager
@@ -63,7 +72,8 @@ def _compiled(function: _Function, **options: bool) -> _Function:
 def _cache_folder() -> str:
     """Named after all kernels' source, since Numba misses a change to a function in another file."""
     package = Path(__file__).parents[1]
-    sources = (path.read_bytes() for path in sorted(package.rglob("*.py")))
-    digest = hashlib.sha256(b"".join(s for s in sources if b"kernel" in s or b"record(" in s))
+    sources = {path: path.read_bytes() for path in sorted(package.rglob("*.py"))}
+    compiled_in = (s for path, s in sources.items() if path.parent.name == "model" or _MARKS.search(s))
+    digest = hashlib.sha256(b"".join(compiled_in))
     root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("slackwater")
     return str(Path(root, "kernels", digest.hexdigest()[:16]))

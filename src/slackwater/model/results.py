@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, fields
-from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
@@ -51,7 +50,7 @@ class PolicyResult:
     waits_s: Floats = field(repr=False, metadata=_DETAIL)  # of the jobs that completed
     tabulate_jobs: Callable[[], pa.Table] = field(repr=False, metadata=_DETAIL)
 
-    @cached_property
+    @property
     def jobs(self) -> pa.Table:
         """A row for each job: where and when it ran, what it emitted, and why."""
         return self.tabulate_jobs()
@@ -73,7 +72,7 @@ class ShareResult:
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """Policies run on the same jobs and sites, and metered over the same period. The first is the baseline."""
+    """Policies run on the same jobs and sites, metered over one period. The first is the baseline."""
 
     title: str
     from_ms: int

@@ -51,7 +51,7 @@ class Signal:
     def at(self, instants_ms: ArrayLike, outside: float = np.nan) -> Floats:
         """The value at each instant."""
         padded = np.concatenate([[outside], self.values, [outside]])
-        return padded[self.edges_ms.searchsorted(instants_ms, "right")]  # type: ignore[no-any-return,arg-type]
+        return padded[self.edges_ms.searchsorted(instants_ms, "right")]
 
     def between(self, from_ms: int, to_ms: int) -> "Signal":
         """The part of this signal within a period. It has no steps if they do not meet."""
@@ -102,7 +102,7 @@ class Signal:
 def _merged(sorted_runs: list[Ints]) -> Ints:
     # A stable sort merges sorted runs in linear time, which np.unique does not.
     edges_ms = np.sort(np.concatenate(sorted_runs), kind="stable")
-    return edges_ms[np.concatenate([[True], edges_ms[1:] != edges_ms[:-1]])]  # type: ignore[no-any-return]
+    return edges_ms.compress(np.append(True, edges_ms[1:] != edges_ms[:-1]))
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ class JobDecision:
     figures: Mapping[str, Any] = field(default_factory=dict)  # for `{name}` fields in the reason
 
     def explain(self, row: int) -> str:
-        """The reason for one of the jobs. A figure named `*_at` is shown as a time, and `*_ms` as a duration."""
+        """The reason for one job. A figure named `*_at` shows as a time, and `*_ms` as a duration."""
         if not self.figures:
             return str(self.reason)
         return self.reason.format_map(

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from slackwater.cluster import JobState
 from slackwater.forecast import Outlook
 from slackwater.model.results import PolicyResult
 from slackwater.model.signal import Grid
@@ -15,12 +14,12 @@ from slackwater.study.scenario import Scenario
 
 def grid_assumptions(grids: Sequence[Grid], from_ms: int, to_ms: int) -> Iterator[str]:
     for grid in dict.fromkeys(grids):
-        yield from (f"{grid.source}: {assumption}" for assumption in grid.assumptions)
+        yield from grid.assumptions
         bridged_ms = np.diff(grid.bridged_ms.clip(from_ms, to_ms))
         if gaps := np.count_nonzero(bridged_ms):
             yield (
-                f"{grid.source}: {gaps} short {'gap was' if gaps == 1 else 'gaps were'} bridged with the value "
-                f"before, {format_duration(bridged_ms.sum())} in all."
+                f"{grid.source}: {gaps} short {'gap was' if gaps == 1 else 'gaps were'} bridged with "
+                f"the value before, {format_duration(bridged_ms.sum())} in all."
             )
 
 
@@ -30,7 +29,7 @@ def warnings(scenario: Scenario, runs: Sequence[Run], results: Sequence[PolicyRe
     if length_ms < 10 * slack_ms and any(result.jobs_held for result in results):
         yield (
             f"The log covers {format_duration(length_ms)}, less than ten times the slack of "
-            f"{format_duration(slack_ms)}. That flatters waiting: jobs move into hours that no later job needs."
+            f"{format_duration(slack_ms)}. That flatters waiting: the hours after its end stand empty."
         )
     if len(runs) > 1 and not workload.flexible.any():
         yield "Every job is critical, so none may be held. Set `jobs.flexible` to let some wait."
@@ -43,7 +42,7 @@ def warnings(scenario: Scenario, runs: Sequence[Run], results: Sequence[PolicyRe
     if results[0].cost is None and any(site.price_per_kwh is not None for site in scenario.sites):
         yield "Some sites have no price, so no cost is given."
     for run, result in zip(runs, results, strict=True):
-        if rejected := int((run.jobs["state"] == JobState.REJECTED.value).sum()):
+        if rejected := int(run.jobs.rejected.sum()):
             yield f"{run.name}: {rejected:,} of the jobs never ran, as they ask for more than their site has."
         if result.jobs_completed != results[0].jobs_completed:
             yield (

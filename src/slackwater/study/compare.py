@@ -40,7 +40,7 @@ def compare(scenario: Scenario, on_progress: OnProgress = lambda name, done: Non
         assumptions=(*scenario.assumptions, *grid_assumptions(study.grids, study.from_ms, to_ms)),
         warnings=tuple(warnings(scenario, runs, results)),
         flexible_shares=tuple(study.flexible_shares(runs[0], runs[-1], to_ms)),
-        best_site=best_site and best_site.name,
+        best_site=best_site.name if best_site else None,
         currency=scenario.currency,
         exact_forecast=scenario.forecaster is None,
         exact_runtimes=scenario.workload.runtimes == "exact",
@@ -69,10 +69,10 @@ class _Study:
         for site in self._scenario.sites:
             policy = NamedPolicy(site.name, POLICIES["only-site"], {"site": site.name})
             run = self.run(policy, self._scenario.workload, f"only at {site.name}")
-            used = (run.jobs["site"] == self._scenario.sites.index(site)).any()
+            used = (run.jobs.site == self._scenario.sites.index(site)).any()
             if (
                 used
-                and run.completed.sum() >= baseline.completed.sum()
+                and run.jobs.completed.sum() >= baseline.jobs.completed.sum()
                 and covered(self.grids, self.from_ms, run.to_ms)
             ):
                 best = run if best is None or (_saving_pct(run, best, to_ms) or 0) > 0 else best
@@ -91,7 +91,7 @@ class _Study:
                 flexible_pct=100 * share,
                 saving_pct=_saving_pct(run, baseline, to_ms),
                 work_saving_pct=_saving_pct(run, baseline, to_ms, "work_carbon_kg"),
-                mean_wait_s=float(run.waits_s.mean()) if run.completed.any() else None,
+                mean_wait_s=float(run.waits_s.mean()) if run.jobs.completed.any() else None,
             )
 
 
@@ -104,7 +104,7 @@ def _saving_pct(run: Run, baseline: Run, to_ms: int, figure: str = "carbon_kg") 
 def _result(scenario: Scenario, run: Run, baseline: Run, best_site: Run | None, to_ms: int) -> PolicyResult:
     reading: Reading = run.read(to_ms)
     by_name = {site.name: metered for site, metered in zip(scenario.sites, reading.sites, strict=True)}
-    completed_at = np.bincount(run.jobs["site"][run.completed], minlength=len(by_name)).tolist()
+    completed_at = np.bincount(run.jobs.site[run.jobs.completed], minlength=len(by_name)).tolist()
     waits_s = run.waits_s
     return PolicyResult(
         name=run.name,
@@ -118,9 +118,9 @@ def _result(scenario: Scenario, run: Run, baseline: Run, best_site: Run | None, 
         cost=reading.cost,
         peak_kw=reading.peak_kw,
         jobs_completed=len(waits_s),
-        jobs_failed=len(run.jobs) - len(waits_s),
+        jobs_failed=len(run.jobs.state) - len(waits_s),
         jobs_late=int(run.late.sum()),
-        jobs_held=int(run.jobs["was_held"].sum()),
+        jobs_held=int(run.jobs.was_held.sum()),
         mean_wait_s=float(waits_s.mean()) if waits_s.size else None,
         p95_wait_s=float(np.percentile(waits_s, 95)) if waits_s.size else None,
         makespan_s=(run.to_ms - run.from_ms) / SECOND_MS,

@@ -41,9 +41,8 @@ def require_coverage(grids: Sequence[Grid], from_ms: int, to_ms: int, margin_ms:
         if start_ms is None
         else f"`start: {format_instant(start_ms)}` (or --start) would move the log to where there is data."
     )
-    raise InputError(
-        f"The run lasts from {format_instant(from_ms)} to {format_instant(to_ms)}, but {short.source} {problem}. {fix}"
-    )
+    needed = f"{format_instant(from_ms)} to {format_instant(to_ms)}"
+    raise InputError(f"The run lasts from {needed}, but {short.source} {problem}. {fix}")
 
 
 def same_season(grids: Sequence[Grid], from_ms: int, length_ms: int) -> int | None:

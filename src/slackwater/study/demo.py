@@ -58,7 +58,10 @@ def _grid(random: np.random.Generator) -> pa.Table:
     wind = np.convolve(random.normal(size=len(hours)), np.hanning(48), "same") / 4
     g_per_kwh = (430 - 300 * solar - 45 * wind + random.normal(0, 6, len(hours))).clip(min=30)
     return pa.table(
-        {"time": _times(_START_MS + hours * HOUR_MS), "carbon_intensity_g_per_kwh": g_per_kwh.round(1)}
+        {
+            "time": _times(_START_MS + hours * HOUR_MS),
+            "average life-cycle intensity (gCO2e/kWh)": g_per_kwh.round(1),
+        }
     )
 
 

@@ -87,7 +87,9 @@ class Document:
         if any(place[: len(key)] == key or key[: len(place)] == place != () for key in self.overridden):
             return f"{self.name}, {dotted(place)} (as overridden)"
         known = next((place[:n] for n in range(len(place), 0, -1) if place[:n] in self.lines), None)
-        return ", ".join(filter(None, [self.name, known and f"line {self.lines[known]}", dotted(place)]))
+        return ", ".join(
+            filter(None, [self.name, f"line {self.lines[known]}" if known else "", dotted(place)])
+        )
 
     def _plain(self, node: yaml.Node, place: Place, values: "count[int]") -> Any:
         if next(values) > MAX_VALUES or len(place) > MAX_DEPTH:

@@ -150,7 +150,7 @@ def _start(request: Request, log: JobLog, grid: Grid, slack_ms: int) -> tuple[in
         ):
             assert start_ms is not None
             return start_ms, (
-                f"The grid data does not cover the log, which begins {format_instant(own_ms)}, so it is moved "
+                f"The grid data does not cover the log, which begins {format_instant(own_ms)}. It is moved "
                 f"by {(start_ms - own_ms) // WEEK_MS:+} weeks to the same season of the latest year covered."
             )
     if not log.dated:

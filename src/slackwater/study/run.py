@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from slackwater.cluster import JobState, Replay
 from slackwater.meter import Meter, Reading
-from slackwater.model.arrays import Bools, Floats, Ints
+from slackwater.model.arrays import Bools, Floats
 from slackwater.model.units import SECOND_MS, UNKNOWN
 from slackwater.model.workload import Workload
 from slackwater.study.policies import NamedPolicy
@@ -22,10 +22,8 @@ class Run:
         self.name, self._workload, self._sites = policy.name, workload, scenario.sites
         self._replay = Replay(workload, scenario.sites, scenario.forecaster, scenario.seed, on_progress)
         with policy.blamed():
-            self._replay.run(policy.make(), scenario.tick_ms)
-        self.jobs = self._replay.jobs
-        self.from_ms, self.to_ms = int(workload.log.submitted_ms[0]), int(self.jobs["finished_ms"].max())
-        self.completed: Bools = self.jobs["state"] == JobState.COMPLETED.value
+            self.jobs = self._replay.run(policy.make(), scenario.tick_ms)
+        self.from_ms, self.to_ms = int(workload.log.submitted_ms[0]), int(self.jobs.finished_ms.max())
         self._readings: dict[int, Reading] = {}
 
     def read(self, to_ms: int) -> Reading:
@@ -38,35 +36,31 @@ class Run:
     @property
     def waits_s(self) -> Floats:
         """Of the jobs that completed."""
-        return self._wait_ms[self.completed] / SECOND_MS
+        return self.jobs.wait_ms[self.jobs.completed] / SECOND_MS
 
     @property
     def late(self) -> Bools:
         """Completed, but waited beyond its slack or ended past its deadline."""
         slack_ms, deadline_ms = self._workload.slack_ms, self._workload.log.deadline_ms
-        overdue = deadline_ms is not None and self.jobs["finished_ms"] > deadline_ms
-        return self.completed & np.where(slack_ms == UNKNOWN, overdue, self._wait_ms > slack_ms)
+        overdue = deadline_ms is not None and self.jobs.finished_ms > deadline_ms
+        return self.jobs.completed & np.where(slack_ms == UNKNOWN, overdue, self.jobs.wait_ms > slack_ms)
 
     def tabulate_jobs(self) -> pa.Table:
         jobs, instant = self.jobs, pa.timestamp("ms", "UTC")
         return pa.table(
             {
                 "job_id": self._workload.log.id,
-                "state": pa.array([state.name.lower() for state in JobState]).take(jobs["state"]),
-                "site": pa.array([site.name for site in self._sites]).take(jobs["site"]),
-                "submitted": pa.array(jobs["submitted_ms"], instant),
-                "started": pa.array(jobs["started_ms"], instant, mask=jobs["started_ms"] == UNKNOWN),
-                "finished": pa.array(jobs["finished_ms"], instant),
-                "wait_s": self._wait_ms / SECOND_MS,
+                "state": pa.array([state.name.lower() for state in JobState]).take(jobs.state),
+                "site": pa.array([site.name for site in self._sites]).take(jobs.site),
+                "submitted": pa.array(self._workload.log.submitted_ms, instant),
+                "started": pa.array(jobs.started_ms, instant, mask=jobs.started_ms == UNKNOWN),
+                "finished": pa.array(jobs.finished_ms, instant),
+                "wait_s": self.jobs.wait_ms / SECOND_MS,
                 "work_energy_kwh": self._meter.job_energy_kwh,
                 "work_carbon_kg": self._meter.job_carbon_kg,
-                "reason": pa.array(self._replay.reasons(), pa.string(), size=len(jobs)),
+                "reason": pa.array(jobs.reasons(), pa.string(), size=len(jobs.state)),
             }
         )
-
-    @property
-    def _wait_ms(self) -> Ints:
-        return self.jobs["finished_ms"] - self.jobs["submitted_ms"] - self.jobs["on_host_ms"]  # type: ignore[no-any-return]
 
     @cached_property
     def _meter(self) -> Meter:

@@ -105,7 +105,7 @@ class QueueKeys(Section):
 
 
 class PlacementKeys(Section):
-    weighers: dict[Annotated[str, one_of("weigher", by_name(Weigher))], float] = {"load": 1.0}
+    weighers: dict[Annotated[str, one_of("weigher", by_name(Weigher))], float] = Field({"load": 1.0})
     max_jobs: int | None = Field(None, ge=1, le=10**6)
 
     @classmethod

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from slackwater.formats import read_outages
-from slackwater.model.arrays import Ints
+from slackwater.model.arrays import Floats, Ints
 from slackwater.model.errors import InputError
 from slackwater.model.failures import Outages
 from slackwater.model.power import Curve, PowerModel
@@ -24,7 +24,7 @@ _OUTAGES_DRAWN = 2**16  # then they repeat
 
 def build_sites(keys: schema.ScenarioKeys, read_grid: Callable[[Path], Grid]) -> tuple[Site, ...]:
     _check(keys)
-    shared = keys.shared_queue and _scheduler(keys.shared_queue, keys.placement)
+    shared = _scheduler(keys.shared_queue, keys.placement) if keys.shared_queue else None
     sites = tuple(
         Site(
             name=site.name,
@@ -34,8 +34,8 @@ def build_sites(keys: schema.ScenarioKeys, read_grid: Callable[[Path], Grid]) ->
             or _scheduler(site.queue or schema.QueueKeys(), site.placement or keys.placement),
             pue=site.pue,
             price_per_kwh=_amount(site.price),
-            rent=site.rent and _rent(site.rent),
-            outages=site.failures and _outages(site.failures, [keys.seed, Draw.OUTAGES, index]),
+            rent=_rent(site.rent) if site.rent else None,
+            outages=_outages(site.failures, [keys.seed, Draw.OUTAGES, index]) if site.failures else None,
             background_w=site.background,
         )
         for index, site in enumerate(keys.sites)
@@ -43,8 +43,8 @@ def build_sites(keys: schema.ScenarioKeys, read_grid: Callable[[Path], Grid]) ->
     for one, other in combinations(sites, 2):
         if one.grid.kind.differs_from(other.grid.kind):
             raise InputError(
-                f"{one.grid.source} ({one.grid.kind}) and {other.grid.source} ({other.grid.kind}) count carbon "
-                "differently, so their sites cannot be compared. Use the same kind of signal for every site."
+                f"{one.grid.source} ({one.grid.kind}) and {other.grid.source} ({other.grid.kind}) count "
+                "carbon differently, so their sites cannot be compared. Use one kind of signal for all."
             )
     return sites
 
@@ -65,9 +65,10 @@ def site_assumptions(sites: Sequence[Site]) -> Iterator[str]:
         queue = {
             "fifo": "first come, first served",
             "backfill": f"EASY backfill, {scheduler.depth} jobs deep",
-            "ranked": f"smallest first, with {format_duration(scheduler.ageing_ms)} of ageing for each doubling",
+            "ranked": f"smallest first, with {format_duration(scheduler.ageing_ms)} of ageing",
         }[scheduler.order]
-        yield f"{site.name}{' (rented)' if site.rent else ''}: {groups}. PUE {site.pue:g}. Queue: {queue}."
+        rented = " (rented)" if site.rent else ""
+        yield f"{site.name}{rented}: {groups}. PUE {site.pue:g}. Queue: {queue}."
 
 
 def _check(keys: schema.ScenarioKeys) -> None:
@@ -96,8 +97,8 @@ def _host_group(keys: schema.HostKeys, number: int) -> HostGroup:
         memory_mib=keys.memory or math.inf,
         speed=keys.speed,
         gpus=keys.gpus,
-        gpu_power=keys.gpu_power and _power_model(keys.gpu_power),
-        sleep=keys.sleep and Sleep(keys.sleep.power, keys.sleep.after, keys.sleep.wake),
+        gpu_power=_power_model(keys.gpu_power) if keys.gpu_power else None,
+        sleep=Sleep(keys.sleep.power, keys.sleep.after, keys.sleep.wake) if keys.sleep else None,
         background=keys.background,
     )
 
@@ -132,18 +133,18 @@ def _outages(keys: schema.FailureKeys, seed: list[int]) -> Outages:
 
 def _draw_ms(keys: schema.Distribution, random: np.random.Generator) -> Ints:
     shape, size = keys.shape, _OUTAGES_DRAWN
-    with_mean_one = {
+    with_mean_one: dict[str, Callable[[], Floats]] = {
         "constant": lambda: np.ones(size),
         "exponential": lambda: random.exponential(1, size),
         "weibull": lambda: random.weibull(shape, size) / math.gamma(1 + 1 / shape),
         "gamma": lambda: random.gamma(shape, 1 / shape, size),
         "log-normal": lambda: random.lognormal(-(shape**2) / 2, shape, size),
-    }[keys.distribution]()
-    return (keys.mean * with_mean_one).clip(1, 36_500 * DAY_MS).round().astype(np.int64)  # type: ignore[no-any-return]
+    }
+    return (keys.mean * with_mean_one[keys.distribution]()).clip(1, 36_500 * DAY_MS).round().astype(np.int64)
 
 
 def _describe_group(group: HostGroup) -> str:
-    text = f"{group.count:,} hosts of {group.cores:g} cores, {_describe_power(group.power)}"
+    text = f"{group.count:,} x {group.cores:g}-core hosts, {_describe_power(group.power)}"
     if group.gpu_power:
         text += f", with {group.gpus} GPUs, each {_describe_power(group.gpu_power)}"
     if group.background:

@@ -62,13 +62,13 @@ def workload_assumptions(keys: ScenarioKeys, workload: Workload) -> Iterator[str
     if log.usage is None or not np.diff(log.usage.first).all():
         yield f"A job with no recorded usage uses {workload.utilisation:.0%} of what it holds."
     if workload.pausable or workload.checkpoint_every_ms:
-        yield f"Saving a job's progress takes {format_duration(workload.checkpoint_ms)} of extra running."
+        yield f"A checkpoint takes {format_duration(workload.checkpoint_ms)} of extra running."
     if any(site.failures for site in keys.sites):
         every_ms = workload.checkpoint_every_ms
         saved = (
             f"its last checkpoint, made every {format_duration(every_ms)}" if every_ms else "the beginning"
         )
-        yield f"A job on a host that fails restarts from {saved}, up to {workload.retries} times."
+        yield f"A job whose host fails restarts from {saved}, up to {workload.retries} times."
     if len(keys.sites) > 1:
         yield (
             f"{workload.movable.mean():.0%} of jobs may run away from home. On average a move takes "

@@ -1,0 +1,36 @@
+"""What became of each job."""
+
+from collections.abc import Iterator
+
+from slackwater.cluster.decisions import Decisions
+from slackwater.cluster.state import JobState
+from slackwater.model.arrays import Bools, Ints, Table
+
+
+class Outcomes:
+    """Columns with a row for each job, copied out so that the engine's far wider table can be freed."""
+
+    def __init__(self, jobs: Table, decisions: Decisions) -> None:
+        self.state: Ints = jobs["state"].copy()
+        self.site: Ints = jobs["site"].copy()
+        self.started_ms: Ints = jobs["started_ms"].copy()  # UNKNOWN if it never did
+        self.finished_ms: Ints = jobs["finished_ms"].copy()
+        self.wait_ms: Ints = jobs["finished_ms"] - jobs["submitted_ms"] - jobs["on_host_ms"]
+        self.failures: Ints = jobs["failures"].copy()
+        self.was_held: Bools = jobs["was_held"].copy()
+        self.completed: Bools = self.state == JobState.COMPLETED.value
+        self.rejected: Bools = self.state == JobState.REJECTED.value
+        self._out_of_slack: Bools = jobs["out_of_slack"].copy()
+        self._decisions = decisions
+
+    def reasons(self) -> Iterator[str]:
+        """The policy's last word, then what the driver and the cluster did."""
+        columns = (column.tolist() for column in (self._out_of_slack, self.failures, self.rejected))
+        for reason, out_of_slack, failures, rejected in zip(self._decisions.reasons(), *columns, strict=True):
+            if out_of_slack:
+                reason += " Released when it had no slack left."
+            if failures:
+                reason += f" Its host failed {'once' if failures == 1 else f'{failures} times'}."
+            if rejected:
+                reason += " It asks for more than its site has."
+            yield reason.lstrip()

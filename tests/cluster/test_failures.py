@@ -1,0 +1,55 @@
+"""Outages, retries and checkpoints, worked by hand."""
+
+import numpy as np
+import pytest
+
+from builders import column, hosts, job, outage, replayed, results, scenario, site
+
+
+def test_a_job_restarts_from_nothing_and_the_lost_work_still_counts():
+    (result,) = results([job(0, 0.5), job(2, 2, 4)], site(failures=outage(3, 1)))
+    assert (column(result, "started"), column(result, "finished")) == ([0, 2], [0.5, 6])
+    assert column(result, "wait_s") == [0, 3600]
+    assert column(result, "work_energy_kwh") == pytest.approx([0.0125, 0.3])
+    assert column(result, "reason")[1].endswith("Its host failed once.")
+
+
+def test_a_job_out_of_retries_fails_and_counts_for_the_time_it_ran():
+    (result,) = results([job(0, 5, 4)], site(failures=outage(3, 1)), jobs={"retries": 1})
+    assert (column(result, "state"), column(result, "finished")) == (["failed"], [7])
+    assert result.work_energy_kwh == pytest.approx(0.6)
+    assert result.energy_kwh == pytest.approx(0.6 + 0.7)  # a failed host draws idle power
+
+
+def test_a_checkpoint_counts_once_it_is_fully_written():
+    # Runs 0-1, saves 1-1.5, runs 1.5-2.5, and fails at 2.75 while saving. Down until 3.75, with 2 h to do.
+    terms = {"checkpoint": "30min", "checkpoint_every": "1h"}
+    (result,) = results([job(0, 3, 4)], site(failures=outage(2.75, 1)), jobs=terms)
+    assert column(result, "finished") == [3.75 + 1 + 0.5 + 1]
+    assert result.work_energy_kwh == pytest.approx(0.1 * (2.75 + 2.5))
+
+
+def test_a_job_that_ends_as_an_outage_begins_has_completed():
+    assert column(results([job(0, 3)], site(failures=outage(3, 1)))[0], "finished") == [3]
+
+
+def test_an_outage_takes_its_share_of_hosts_and_the_seed_says_which():
+    def hit(seed):
+        cluster = site(hosts(20, 1), failures=outage(2, 1, "25%"))
+        return np.flatnonzero(replayed([job(0, 3)] * 20, cluster, seed=seed, jobs={"retries": 0})[0].failures)
+
+    assert len(hit(1)) == len(hit(2)) == 5
+    assert hit(1).tolist() != hit(2).tolist()
+
+
+@pytest.mark.parametrize(
+    ("distribution", "spread"),
+    [("constant", 0), ("exponential", 1), ("gamma", 2**-0.5), ("weibull", 0.5227), ("log-normal", None)],
+)
+def test_outages_drawn_from_a_distribution_have_its_mean_and_spread(distribution, spread):
+    interval = {"distribution": distribution, "mean": "10h", "shape": 2 if spread is not None else 0.5}
+    drawn = (
+        scenario([job()], site(failures=outage(1, 1) | {"interval": interval})).sites[0].outages.interval_ms
+    )
+    assert drawn.mean() == pytest.approx(36e6, rel=0.02)
+    assert drawn.std() / 36e6 == pytest.approx(np.expm1(0.25) ** 0.5 if spread is None else spread, rel=0.03)

@@ -1,0 +1,134 @@
+"""Queues and placement, worked by hand."""
+
+import numpy as np
+import pytest
+
+from builders import column, hosts, job, replayed, results, site, starts
+from slackwater import Release
+from slackwater.model.spans import Activity
+
+GPU = {"gpu_power": {"idle": "10 W", "peak": "110 W"}}
+BLOCKED_HEAD = [job(0, 4, 3), job(1, 1, 4), job(2, 3, 1), job(2, 2, 1)]
+
+
+def hosts_used(*arguments, **keys):
+    spans = replayed(*arguments, **keys)[1]
+    ran = spans[spans["activity"] == Activity.RUNNING]
+    return [ran["host"][ran["job"] == j].tolist() for j in np.unique(ran["job"])]
+
+
+@pytest.mark.parametrize(
+    ("queue", "expected"),
+    [("fifo", [0, 4, 5, 5]), ("backfill", [0, 4, 5, 2]), ({"depth": 2}, [0, 4, 5, 5])],
+)
+def test_only_a_job_that_ends_in_time_passes_the_head_and_only_within_the_depth(queue, expected):
+    assert starts(BLOCKED_HEAD, site(queue=queue)) == expected
+
+
+def test_backfill_goes_by_the_requested_time_not_the_true_one():
+    jobs = [job(0, 4, 3, requested=4), job(1, 1, 4, requested=1), job(2, 1, 1, requested=3)]
+    assert starts(jobs, jobs={"runtimes": "requested"}) == [0, 4, 5]
+
+
+@pytest.mark.parametrize("runtimes", ["exact", "learned"])
+@pytest.mark.parametrize("queue", ["fifo", "backfill", "ranked"])
+def test_a_whole_cluster_job_amid_endless_small_ones_starts_in_bounded_time(queue, runtimes):
+    small = [job(at / 4, 2, 1) for at in range(400)]
+    jobs = [*small[:8], job(2, 1, 16), *small[8:]]
+    assert starts(jobs, site(hosts(4, 4), queue=queue), jobs={"runtimes": runtimes})[8] <= 2 + 5
+
+
+def test_a_whole_gpu_job_is_not_starved_by_shares_of_gpus():
+    small = [job(at / 2, 2, 1, gpus=0.2) for at in range(100)]
+    assert starts([*small[:4], job(2, 1, 1, gpus=1), *small[4:]], site(hosts(1, 64, gpus=1, **GPU)))[4] == 3.5
+
+
+def test_a_job_that_needs_the_whole_quota_is_not_starved():
+    small = [job(at / 2, 2, 1) for at in range(100)]
+    rented = site(hosts(10, 8), rent={"quota": {"cores": 6}})
+    assert starts([*small[:4], job(2, 1, 6), *small[4:]], rented)[4] == 3.5
+
+
+def test_a_ranked_queue_takes_the_smallest_until_a_larger_one_has_aged():
+    # Job 1 is four times the size of the others, so it ranks with those that come two hours after it.
+    jobs = [job(0, 5, 4), job(1, 4, 4), job(2, 1, 4), job(3.5, 1, 4)]
+    assert starts(jobs, site(queue="ranked")) == [0, 6, 5, 10]
+
+
+def test_packing_fills_one_host_and_spreading_uses_all():
+    jobs = [job(), job(), job()]
+    assert hosts_used(jobs, site(hosts(3))) == [[0], [0], [0]]
+    assert hosts_used(jobs, site(hosts(3), placement="spread")) == [[0], [1], [2]]
+    assert hosts_used(jobs, site(hosts(3), placement={"max_jobs": 2})) == [[0], [0], [1]]
+
+
+@pytest.mark.parametrize(
+    ("weighers", "host"),
+    [
+        ({"speed": 1}, 1),
+        ({"free-memory": 1}, 2),
+        ({"free-cores": -1}, 0),
+        ({"free-gpus": 1}, 2),
+        ({"watts-per-core": -1}, 1),
+        ({"speed": 1, "free-memory": 1.1}, 2),
+    ],
+)
+def test_weighers_are_scaled_to_the_same_range_and_summed(weighers, host):
+    groups = (
+        hosts(1, 2, memory="1 GiB"),
+        hosts(1, 4, memory="1 GiB", speed=4),
+        hosts(memory="9 GiB", gpus=1, **GPU),
+    )
+    assert hosts_used([job()], site(*groups, placement={"weighers": weighers})) == [[host]]
+
+
+def test_a_wide_job_spans_few_hosts_at_the_pace_of_the_slowest():
+    cluster = site(hosts(2, 2), hosts(2, 4, speed=0.5))
+    assert hosts_used([job(0, 1, 9)], cluster) == [[2, 3, 0]]
+    assert column(results([job(0, 1, 9)], cluster)[0], "finished") == [2]
+
+
+def test_shares_of_a_gpu_do_not_add_up_across_gpus():
+    jobs = [job(gpus=0.6), job(gpus=0.6), job(gpus=0.4), job(gpus=0.6)]
+    assert starts(jobs, site(hosts(gpus=2, **GPU))) == [0, 0, 0, 1]
+
+
+def test_a_job_spans_hosts_for_its_gpus():
+    assert hosts_used([job(cores=2, gpus=4)], site(hosts(3, gpus=2, **GPU))) == [[0, 1]]
+
+
+def test_background_load_takes_its_share_of_the_cores():
+    assert starts([job(cores=2), job(cores=2)], site(hosts(background="25%"))) == [0, 1]
+
+
+@pytest.mark.parametrize("too_big", [{"cores": 5}, {"memory": 2048}, {"gpus": 1}])
+def test_a_job_that_could_never_fit_is_rejected_and_blocks_nobody(too_big):
+    (result,) = results([job(**too_big), job()], site(hosts(memory="1 GiB"), queue="fifo"))
+    assert column(result, "state") == ["rejected", "completed"]
+    assert (result.jobs_failed, result.mean_wait_s) == (1, 0)
+
+
+def test_a_shared_queue_overflows_to_another_site_at_the_cost_of_the_move():
+    jobs, sites = [job(cores=4), job(cores=4), job(cores=4)], (site(), site(name="b"))
+    keys = {"shared_queue": "fifo", "transfer": {"delay": "15min"}}
+    (result,) = results(jobs, *sites, **keys)
+    assert (column(result, "site"), column(result, "started")) == (["a", "b", "a"], [0, 0.25, 1])
+    assert starts(jobs, *sites, jobs={"movable": "0%"}, **keys) == [0, 1, 2]
+
+
+def test_a_policy_may_prefer_a_host_group():
+    class SecondGroup:
+        def decide(self, view):
+            yield Release(view.held.index, "", group=1)
+
+    assert hosts_used([job(cores=4)] * 2, site(hosts(), hosts()), policies=[SecondGroup]) == [[1], [0]]
+
+
+def test_a_sleeping_host_is_woken_only_if_no_awake_one_will_do():
+    sleepy = hosts(2, sleep={"power": "0 W", "after": "1h", "wake": "30min"})
+    jobs = [job(0, 9, 2), job(2, 1, 2), job(2, 1, 2), job(2.25, 1, 2)]
+    assert starts(jobs, site(sleepy, placement="spread")) == [0, 2, 2.5, 2.5]
+
+
+def test_the_span_table_grows_when_jobs_span_many_hosts():
+    assert starts([job(0, 1, 50)] * 20, site(hosts(100, 1))) == [j // 2 for j in range(20)]
