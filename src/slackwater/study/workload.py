@@ -65,9 +65,7 @@ def workload_assumptions(keys: ScenarioKeys, workload: Workload) -> Iterator[str
         yield f"A checkpoint takes {format_duration(workload.checkpoint_ms)} of extra running."
     if any(site.failures for site in keys.sites):
         every_ms = workload.checkpoint_every_ms
-        saved = (
-            f"its last checkpoint, made every {format_duration(every_ms)}" if every_ms else "the beginning"
-        )
+        saved = f"its checkpoint, made every {format_duration(every_ms)}" if every_ms else "the beginning"
         yield f"A job whose host fails restarts from {saved}, up to {workload.retries} times."
     if len(keys.sites) > 1:
         yield (
