@@ -70,7 +70,8 @@ def workload_assumptions(keys: ScenarioKeys, workload: Workload) -> Iterator[str
     if len(keys.sites) > 1:
         yield (
             f"{workload.movable.mean():.0%} of jobs may run away from home. On average a move takes "
-            f"{format_duration(workload.transfer_ms.mean())} and {1000 * workload.transfer_kwh.mean():.3g} Wh."
+            f"{format_duration(workload.transfer_ms.mean())} "
+            f"and {1000 * workload.transfer_kwh.mean():.3g} Wh."
         )
     elif log.site:
         yield "Every job runs at the one site, whichever site the log names."
