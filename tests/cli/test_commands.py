@@ -117,3 +117,21 @@ def test_ctrl_c_stops_a_run_and_leaves_nothing(tmp_path):
         assert "Traceback" not in process.stderr.read()
     assert process.returncode == 130
     assert not (tmp_path / "out").exists()
+
+
+def test_a_policy_that_prints_does_not_spoil_the_json(run, tmp_path):
+    (tmp_path / "words.py").write_text("HELLO = 'hello'")
+    (tmp_path / "chatty.py").write_text(
+        "from words import HELLO\nprint(HELLO)\n"
+        "class Chatty:\n    def decide(self, view):\n        print(HELLO)\n"
+    )
+    overrides = ["--set", "policies=[chatty.py:Chatty]", "--set", "jobs.slack=0"]
+    done = run("simulate", WORKED / "scenario.yaml", *overrides, "--json")
+    assert json.loads(done.stdout)["results"][0]["name"] == "Chatty"
+
+
+def test_results_are_written_even_if_nobody_reads_the_output(tmp_path):
+    command = [*COMMAND, "simulate", WORKED / "scenario.yaml", "--out", tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert (tmp_path / "summary.json").exists()

@@ -109,6 +109,8 @@ def test_the_view_shows_estimates_and_the_present_state_and_no_future():
         (lambda view: [Release([0, 1], "")], "job 1 is not held"),
         (lambda view: [Pause(0, "")], "jobs.pausable"),
         (lambda view: [Release(0, "{typo}", figures={"type": 1})], "KeyError"),
+        (lambda view: [Release(0, "", site="a")], "by its position"),
+        (lambda view: [Hold(0, "", until_ms=3_600_000)], "held until long ago"),
         (lambda view: ["go"], "not a Release"),
         (lambda view: 1 / 0, r"test_driver.py, line \d+: ZeroDivisionError"),
     ],
@@ -129,3 +131,32 @@ def test_an_hour_of_arrivals_in_one_call_is_decided_as_it_would_be_one_by_one(bu
     )
     assert batched.finished_ms.tolist() == single.finished_ms.tolist()
     assert list(batched.reasons()) == list(single.reasons())
+
+
+def test_a_deadline_allows_for_checkpoints_and_not_for_hosts_elsewhere():
+    terms = {"checkpoint": "15min", "checkpoint_every": "1h"}
+    slow = site(hosts(speed=0.1), name="b")
+    (result,) = results([job(0, 4, deadline=12)], site(), slow, jobs=terms, policies=[NEVER])
+    assert (column(result, "started"), column(result, "finished")) == ([7.25], [12])
+
+
+def test_a_job_is_not_paused_if_saving_would_make_it_miss_its_deadline():
+    restless = policy(lambda view: [Release(view.held.index, ""), Pause(view.running.index, "")])
+    terms = {"pausable": True, "checkpoint": "10min"}
+    assert column(results([job(0, 2, deadline=2.1)], jobs=terms, policies=[restless])[0], "finished") == [2]
+
+
+def test_a_job_that_can_never_run_is_not_held_first():
+    assert column(results([job(cores=99)], policies=[NEVER])[0], "finished") == [0]
+
+
+def test_a_policy_given_an_hour_at_once_cannot_look_at_the_cluster_and_its_subclasses_are_not_given_one():
+    class Looks(RunNow):
+        def decide(self, view):
+            assert view.held.submitted_ms.max(initial=0) <= view.now_ms
+            return Release(view.held.index, "")
+
+    assert starts([job(0), job(0.5)], policies=[Looks]) == [0, 0.5]
+    Looks.on_arrival_only = True
+    with pytest.raises(InputError, match="may look only at"):
+        starts([job(0), job(0.5)], policies=[Looks])

@@ -1,5 +1,7 @@
 """What must hold whatever the jobs, the cluster and the policy."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -63,3 +65,13 @@ def test_every_job_ends_in_a_named_state_and_a_completed_one_did_all_its_work(ca
 def test_the_same_seed_gives_the_same_run(case):
     arguments, keys = case
     assert replayed(*arguments, **keys)[1].tolist() == replayed(*arguments, **keys)[1].tolist()
+
+
+@given(scenarios())
+def test_growing_the_span_table_changes_nothing(case):
+    arguments, keys = case
+    runs = []
+    for spans_per_job in (0, 1000):
+        with patch("slackwater.cluster.layout._SPANS_PER_JOB", spans_per_job):
+            runs.append(replayed(*arguments, **keys)[1].tolist())
+    assert runs[0] == runs[1]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from builders import column, hosts, job, replayed, results, site, starts
+from builders import column, hosts, job, outage, replayed, results, site, starts
 from slackwater import Release
 from slackwater.model.spans import Activity
 
@@ -130,5 +130,31 @@ def test_a_sleeping_host_is_woken_only_if_no_awake_one_will_do():
     assert starts(jobs, site(sleepy, placement="spread")) == [0, 2, 2.5, 2.5]
 
 
-def test_the_span_table_grows_when_jobs_span_many_hosts():
-    assert starts([job(0, 1, 50)] * 20, site(hosts(100, 1))) == [j // 2 for j in range(20)]
+def test_a_shared_queue_ranks_hosts_across_sites_unless_the_policy_names_one():
+    sites = site(), site(hosts(speed=2), name="b")
+    policies = ["run-now", {"use": "only-site", "site": "a"}]
+    keys = {"shared_queue": "fifo", "placement": {"weighers": {"speed": 1}}, "policies": policies}
+    free, named = results([job(cores=4)] * 2, *sites, **keys)
+    assert (column(free, "site"), column(named, "site")) == (["b", "a"], ["a", "a"])
+
+
+@pytest.mark.parametrize("needs", [{"gpus": 1}, {"cores": 8}])
+def test_in_a_shared_queue_a_job_goes_to_the_site_where_it_fits_one_host(needs):
+    sites = site(hosts(2)), site(hosts(1, 16, gpus=1, **GPU), name="b")
+    assert column(results([job(**needs)], *sites, shared_queue="backfill")[0], "site") == ["b"]
+
+
+def test_a_slow_host_that_a_job_cannot_use_does_not_keep_it_from_backfilling():
+    jobs = [job(0, 4, 2), job(0, 1, 4), job(0, 1, 2)]
+    assert starts(jobs, site(hosts(), hosts(1, 1, speed=0.1))) == [0, 4, 0]
+
+
+def test_others_pass_a_head_that_needs_hosts_that_are_down():
+    jobs = [job(0, 0.25), job(1.5, 0.5, 4), job(2, 5, 1)]
+    assert starts(jobs, site(hosts(2, 2), failures=outage(1, 10, "50%"))) == [0, 11, 2]
+
+
+def test_a_job_with_too_few_cores_to_span_hosts_for_its_gpus_is_rejected():
+    assert column(results([job(cores=0.001, gpus=4)], site(hosts(2, gpus=2, **GPU)))[0], "state") == [
+        "rejected"
+    ]

@@ -44,12 +44,14 @@ def plain_easy(jobs, nodes):
     return [began[j] for j in range(len(jobs))]
 
 
-@settings(max_examples=300)
-@given(job_lists(cores=st.integers(1, 8), margin=st.integers(0, 9)), st.booleans())
-def test_backfill_starts_every_job_when_textbook_easy_does(jobs, one_big_host):
-    jobs = [job | {"requested": job["runs"] + job["margin"]} for job in jobs]
-    cluster = site(hosts(1, 8) if one_big_host else hosts(8, 1))
-    assert starts(jobs, cluster, jobs={"runtimes": "requested"}) == plain_easy(jobs, 8)
+@pytest.mark.parametrize("group", [hosts(16, 1), hosts(1, 16)])
+@pytest.mark.parametrize("seed", range(100))
+def test_backfill_starts_every_job_when_textbook_easy_does(seed, group):
+    at, runs, cores, margin = np.random.default_rng(seed).integers([0, 1, 1, 0], [40, 12, 13, 6], (40, 4)).T
+    jobs = [
+        job(*row[:3], requested=row[3]) for row in np.c_[np.sort(at), runs, cores, runs + margin].tolist()
+    ]
+    assert starts(jobs, site(group), jobs={"runtimes": "requested"}) == plain_easy(jobs, 16)
 
 
 def plain_queue(jobs, sizes, rank, sign):

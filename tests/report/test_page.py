@@ -124,7 +124,7 @@ def test_a_year_shows_daily_means_and_zooms_to_hours(open_report):
 def test_a_run_that_completes_nothing_still_has_a_page(open_report):
     nothing = replace(PATIENT, jobs_completed=0, mean_wait_s=None, p95_wait_s=None, waits_s=np.empty(0))
     page = open_report(compare(RUN_NOW, nothing))
-    expect(page.locator(".warnings")).to_contain_text("patient completes 2 jobs fewer")
+    expect(page.locator("h1")).to_contain_text("patient completes 2 jobs fewer")
     expect(page.locator(".value.saving")).to_have_count(0)
 
 

@@ -43,11 +43,10 @@ def test_a_long_name_gives_way_to_the_figures():
 
 
 def test_all_that_qualifies_the_figures_is_printed():
-    comparison = compare(RUN_NOW, replace(PATIENT, jobs_completed=0), warnings=("The log is short.",))
+    comparison = compare(RUN_NOW, PATIENT, warnings=("The log is short.",))
     text = printed(replace(comparison, generated=True, exact_forecast=True, exact_runtimes=True))
     assert "generated data, exact forecast, exact run times" in text
     assert "Carbon signal: average, life-cycle, CO2e" in text
-    assert "patient completes 2 jobs fewer than run-now" in text
     assert "The log is short." in text
     assert "Jobs use all that they hold." in text
     assert "exact" not in printed(comparison)

@@ -117,3 +117,13 @@ def test_a_run_keeps_a_record_per_job_and_none_per_tick():
 
     (result,) = results([job()], jobs={"slack": "2h"}, tick="10s", policies=[Patient])
     assert result.power_w["a"].values.tolist() == [100, 125]
+
+
+def test_the_report_says_why_nothing_was_held_and_when_nothing_can_fail():
+    cluster = site(failures={"interval": "1h", "duration": "1h", "hosts": "5%"})
+    comparison = compare(scenario([job(deadline=0.5)], cluster, jobs={"runtimes": "learned"}, **BOTH))
+    assert [warning[:32] for warning in comparison.warnings] == [
+        "100% of jobs came before enough ",
+        "The deadline of 1 job is sooner ",
+        "No host at a ever fails: the sha",
+    ]

@@ -55,8 +55,8 @@ def test_the_cluster_is_sized_from_the_log(files, rows, options, size):
 
 
 def test_hosts_get_gpus_if_the_log_uses_them(files):
-    request = files(["0,1h,1,16", "0,1h,1,0"], "submitted,duration,cores,gpus")
-    assert compare(quick_scenario(request, {})).results[0].jobs_completed == 2
+    request = files(["0,1h,1,16", "0,1h,1,0", "0,1h,200,1"], "submitted,duration,cores,gpus")
+    assert compare(quick_scenario(request, {})).results[0].jobs_completed == 3
 
 
 def test_the_written_scenario_gives_what_the_quick_form_does_and_is_never_overwritten(files):

@@ -1,6 +1,7 @@
 """The commands and their options."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -39,7 +40,7 @@ def demo(out: Annotated[Path, _OUT] = Path("slackwater-demo"), as_json: Json = F
     from slackwater.study.demo import write_demo
     from slackwater.study.scenario import load
 
-    output.compare_and_show(load(write_demo(out / "inputs")), out, as_json)
+    output.compare_and_show(lambda: load(write_demo(out / "inputs")), out, as_json)
 
 
 @app.command(epilog="Example: slackwater simulate --jobs jobs.csv --grid DE_2024_hourly.csv --out results")
@@ -66,14 +67,14 @@ def simulate(
 
     overrides = dict(map(parse_override, assignments or []))
     if scenario is None and jobs and grid:
-        loaded = quick_scenario(Request(jobs, grid, hosts, cores, slack, start), overrides)
+        loader = partial(quick_scenario, Request(jobs, grid, hosts, cores, slack, start), overrides)
     elif scenario is None:
         raise InputError("give a scenario file, or both --jobs and --grid.")
     elif any((jobs, grid, hosts, cores, slack, start)):
         raise InputError("with a scenario file, change its keys with --set, such as --set jobs.slack=12h.")
     else:
-        loaded = load(scenario, overrides)
-    output.compare_and_show(loaded, out, as_json)
+        loader = partial(load, scenario, overrides)
+    output.compare_and_show(loader, out, as_json)
 
 
 @app.command(epilog="Example: slackwater init --jobs jobs.csv --grid DE_2024_hourly.csv")

@@ -2,8 +2,8 @@
 
 import json
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from slackwater.study.scenario import Scenario
 
 
-def compare_and_show(scenario: "Scenario", out: Path | None, as_json: bool) -> None:
+def compare_and_show(load: Callable[[], "Scenario"], out: Path | None, as_json: bool) -> None:
     from rich.console import Console
 
     from slackwater.model.kernel import on_first_compile
@@ -20,16 +20,23 @@ def compare_and_show(scenario: "Scenario", out: Path | None, as_json: bool) -> N
     from slackwater.study.compare import compare
 
     notice = "Compiling for this machine. That takes up to half a minute, and is kept for later runs."
-    with on_first_compile(lambda: print(notice, file=sys.stderr)), _progress() as on_progress:
-        comparison = compare(scenario, on_progress)
-    if as_json:
-        print_json(comparison.summary())
-        for warning in comparison.warnings:
-            print(f"warning: {printable(warning)}", file=sys.stderr)
-    else:
-        print_comparison(comparison, Console())
+    with (
+        redirect_stdout(sys.stderr),  # a user's policy may print
+        on_first_compile("slackwater.cluster", lambda: print(notice, file=sys.stderr)),
+        _progress() as on_progress,
+    ):
+        comparison = compare(load(), on_progress)
+    try:
+        if out:  # first, since whoever reads standard output may have left
+            write_results(comparison, out)
+    finally:
+        if as_json:
+            print_json(comparison.summary())
+            for warning in comparison.warnings:
+                print(f"warning: {printable(warning)}", file=sys.stderr)
+        else:
+            print_comparison(comparison, Console())
     if out:
-        write_results(comparison, out)
         print(f"The report is at {out / 'report.html'}", file=sys.stderr)
     elif not as_json:
         print("Add --out DIR for a report with charts.", file=sys.stderr)

@@ -5,14 +5,14 @@ A reserved host's projected room is what will be spare there once the head has s
 
 from slackwater.cluster.hosts import change_room, note_freed, units_that_fit
 from slackwater.cluster.lifecycle import expected_run_ms
-from slackwater.cluster.placement import collect_offers, may_overflow
+from slackwater.cluster.placement import collect_offers
 from slackwater.cluster.state import NONE, Cluster, HostStatus
 from slackwater.model import heap
 from slackwater.model.arrays import Row
 from slackwater.model.kernel import inlined, subkernel
 from slackwater.model.units import NEVER_MS
 
-# A reservation is worked out again once one in this many of the jobs that it awaits has ended. On a small
+# A reservation is worked out again after one change for each this many jobs that it awaits. On a small
 # cluster that is after every job; on a large one it keeps the cost per job constant.
 _REFRESH = 32
 
@@ -20,11 +20,12 @@ _REFRESH = 32
 @inlined
 def ends_before_reservation(c: Cluster, q: int, head: Row, job: Row) -> bool:
     queue = c.queues[q]
-    if queue.reserved_ms == NONE or queue.ended_since * _REFRESH >= queue.awaited_jobs:
+    if queue.reserved_ms == NONE or queue.changes * _REFRESH >= queue.awaited_jobs:
         cancel_reservation(c, q)
         _reserve(c, q, head)
-    lead_ms = max(queue.longest_wake_ms, job.transfer_ms if may_overflow(c, job) else 0)
-    end_ms = c.globals[0].now_ms + lead_ms + expected_run_ms(job, queue.slowest_speed)
+    lead_ms = max(queue.longest_wake_ms, job.transfer_ms if job.roams else 0)
+    speed = queue.slowest_speed if job.roams else c.fits[job.index, job.site].slowest_speed
+    end_ms = c.globals[0].now_ms + lead_ms + expected_run_ms(job, speed)
     return bool(end_ms <= queue.reserved_ms < NEVER_MS)
 
 
@@ -58,7 +59,7 @@ def _reserve(c: Cluster, q: int, head: Row) -> None:
     c.globals[0].projections += 1
     c.globals[0].offers = 0
     lacking = head.units
-    for status in range(HostStatus.DOWN.value + 1):  # a host that is down will come back
+    for status in range(HostStatus.ASLEEP.value + 1):
         for g in range(site.first_group, site.end_group):
             lacking -= collect_offers(c, head, g, status, False)
     for offer in c.offers[: c.globals[0].offers]:
@@ -67,7 +68,7 @@ def _reserve(c: Cluster, q: int, head: Row) -> None:
     queue.reserved_ms, queue.reserved_site = c.globals[0].now_ms, head.site
     queue.spare_quota_cores = site.quota_cores - head.cores
     queue.spare_quota_gpus = site.quota_gpus - head.gpus
-    queue.awaited_jobs, queue.ended_since = 1, 0
+    queue.awaited_jobs, queue.changes = 1, 0
     # A second heap, of entries of the first, reads it in order without disturbing it.
     _visit(c, q, 1)
     while heap.size(c.walk):
@@ -85,7 +86,10 @@ def _reserve(c: Cluster, q: int, head: Row) -> None:
             queue.reserved_ms = max(queue.reserved_ms, end_ms)
             queue.spare_quota_cores += job.cores
             queue.spare_quota_gpus += job.gpus
-    _claim_hosts(c, q, head)
+    if lacking <= 0:
+        _claim_hosts(c, q, head)
+    else:  # it needs hosts that are down, and nobody knows for how long, so all may pass
+        queue.reserved_ms, queue.reserved_site = NEVER_MS, NONE
 
 
 @subkernel

@@ -9,9 +9,11 @@ from slackwater.cluster import engine
 from slackwater.cluster.state import NONE, Cluster, JobState
 from slackwater.model.arrays import Ints
 from slackwater.model.errors import InputError
-from slackwater.model.units import NEVER_MS
+from slackwater.model.units import DAY_MS, NEVER_MS
 from slackwater.model.workload import Workload
 from slackwater.policy.protocol import Hold, JobDecision, Pause, Release
+
+_LONG_AGO_MS = 365 * DAY_MS
 
 
 class Decisions:
@@ -46,13 +48,14 @@ class Decisions:
         if decision.site is not None:
             site = _column(decision.site, jobs)
             self._require((site >= 0) & (site < len(c.sites)), jobs, "was sent to a site that does not exist")
-            may_move = c.jobs["movable"][jobs] & (c.units[jobs, site] > 0)
+            may_move = c.jobs["movable"][jobs] & (c.fits["units"][jobs, site] > 0)
             self._require(
                 may_move | (site == c.jobs["data_site"][jobs]), jobs, "is not `allowed` at that site"
             )
         else:
             site = c.jobs["site"][jobs]
         c.jobs["site"][jobs], c.jobs["group"][jobs] = site, NONE
+        c.jobs["roams"][jobs] = c.jobs["movable"][jobs] & (decision.site is None)
         if decision.group is not None:
             first, end = c.sites["first_group"][site], c.sites["end_group"][site]
             group = first + _column(decision.group, jobs)
@@ -60,8 +63,14 @@ class Decisions:
                 (group >= first) & (group < end), jobs, "was sent to a host group that does not exist"
             )
             c.jobs["group"][jobs] = group
-        until_ms = np.minimum(decision.until_ms, NEVER_MS) if isinstance(decision, Hold) else -NEVER_MS
-        engine.hold(c, jobs, _column(until_ms, jobs))
+        until_ms = np.full(len(jobs), -NEVER_MS)
+        if isinstance(decision, Hold):
+            until_ms[:] = np.minimum(decision.until_ms, NEVER_MS)
+            since_ms = until_ms - c.jobs["submitted_ms"][jobs]
+            self._require(
+                since_ms > -_LONG_AGO_MS, jobs, "was held until long ago. Add `view.now_ms` to a duration"
+            )
+        engine.hold(c, jobs, until_ms)
 
     def _pause(self, c: Cluster, jobs: Ints) -> Ints:
         """Return the rows that were paused: critical jobs, and those with no slack left, keep running."""
@@ -71,7 +80,8 @@ class Decisions:
         self._require(
             (state >= JobState.STARTING.value) & (state <= JobState.SAVING.value), jobs, "is not running"
         )
-        has_slack = c.jobs["latest_ms"][jobs] > c.spans["from_ms"][c.jobs["first_span"][jobs]]
+        slack_ms = c.jobs["latest_ms"][jobs] - c.spans["from_ms"][c.jobs["first_span"][jobs]]
+        has_slack = slack_ms > self._workload.checkpoint_ms * c.jobs["has_deadline"][jobs]
         rows = np.flatnonzero(self._workload.flexible[jobs] & has_slack)
         engine.pause(c, jobs[rows])
         return rows
@@ -82,6 +92,6 @@ class Decisions:
 
 
 def _column(values: ArrayLike, jobs: Ints) -> Ints:
-    column = np.empty(len(jobs), np.int64)
-    column[:] = values
-    return column
+    if np.asarray(values).dtype.kind not in "iu":
+        raise InputError(f"a site or host group is named by its position, counted from 0, not by {values!r}.")
+    return np.broadcast_to(values, len(jobs)).astype(np.int64)

@@ -1,7 +1,7 @@
 """Runs one policy against a simulated cluster."""
 
 import heapq
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class Replay:
         self._on_progress = on_progress
         self._cluster = lay_out(workload, sites, seed)
         self._globals = self._cluster.globals[0]
-        self._estimates = Estimates(workload, sites)
+        self._estimates = Estimates(workload)
         self._decisions = Decisions(workload)
         self._issued_ms: int | None = None
         self._site_views: list[SimulatedSite] = []
@@ -56,7 +56,7 @@ class Replay:
     def run(self, policy: Policy, tick_ms: int) -> Outcomes:
         """Play until every job has ended."""
         submitted_ms = self._workload.log.submitted_ms
-        on_arrival_only = getattr(policy, "on_arrival_only", False)
+        on_arrival_only = vars(type(policy)).get("on_arrival_only", False)  # a promise is not inherited
         next_tick_ms = NEVER_MS
         while self._globals["ended"] < len(submitted_ms):
             next_arrival_ms = (
@@ -64,13 +64,14 @@ class Replay:
             )
             now_ms = min(next_arrival_ms, next_tick_ms, self._calls_asked_ms[0])
             if now_ms == NEVER_MS:
+                assert self._cluster.timers["owner"][0], "jobs are waiting, but nothing is due to happen"
                 self.advance(int(self._cluster.timers["key"][1]) + DAY_MS)
                 continue
             issued_ms = self._issue_forecasts(now_ms)
             self.advance(now_ms)
             arrived = self._admit(issued_ms + ISSUE_EVERY_MS if on_arrival_only else now_ms + 1)
             if arrived.size or now_ms == self._calls_asked_ms[0] or self._needs_ticks():
-                self._call(policy, arrived, now_ms)
+                self._call(policy, arrived, now_ms, _arrivals_only if on_arrival_only else self._unfinished)
             ticking = not on_arrival_only and self._needs_ticks()
             next_tick_ms = now_ms - now_ms % tick_ms + tick_ms if ticking else NEVER_MS
         jobs, self._site_views = self._cluster.jobs, []
@@ -113,12 +114,13 @@ class Replay:
             engine.hold(self._cluster, arrived, np.full(arrived.size, NEVER_MS))
         return arrived
 
-    def _call(self, policy: Policy, arrived: Ints, now_ms: int) -> None:
+    def _call(self, policy: Policy, arrived: Ints, now_ms: int, unfinished: Callable[[], Ints]) -> None:
         while self._calls_asked_ms[0] <= now_ms:
             heapq.heappop(self._calls_asked_ms)
-        view = SimulatedView(self._cluster, self._workload, self._site_views, arrived, self._unfinished)
+        view = SimulatedView(self._cluster, self._workload, self._site_views, arrived, unfinished)
         # All decisions are gathered first, so that the view stays a snapshot.
-        for decision in list(policy.decide(view) or ()):
+        decided = policy.decide(view) or ()
+        for decision in list(decided) if isinstance(decided, Iterable) else [decided]:
             if isinstance(decision, JobDecision):
                 self._decisions.carry_out(self._cluster, decision)
             elif not isinstance(decision, CallAgain):
@@ -138,3 +140,7 @@ class Replay:
             grown[: len(self.spans)] = self.spans
             self._globals["span_limit"] += len(self._cluster.spans)
             self._cluster = self._cluster._replace(spans=grown)
+
+
+def _arrivals_only() -> Ints:
+    raise InputError("it sets `on_arrival_only`, so of the jobs it may look only at `view.arrived`.")

@@ -1,18 +1,15 @@
 """What schedulers are told about run times, and how long each job may therefore be held."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from slackwater.cluster.state import Cluster, JobState
 from slackwater.forecast import RunTimeLearner
-from slackwater.model.site import Site
 from slackwater.model.units import UNKNOWN
 from slackwater.model.workload import Workload
 
 
 class Estimates:
-    def __init__(self, workload: Workload, sites: Sequence[Site]) -> None:
+    def __init__(self, workload: Workload) -> None:
         log, self._workload = workload.log, workload
         told_ms = {"exact": log.duration_ms, "requested": log.requested_ms, "learned": None}[
             workload.runtimes
@@ -23,7 +20,6 @@ class Estimates:
         self.are_learned = bool((self._told_ms == UNKNOWN).any())
         self._learner = RunTimeLearner(users)
         self._learned_from = 0
-        self._slowest_speed = min(group.speed for site in sites for group in site.hosts)
 
     def learn(self, c: Cluster) -> None:
         """Take in the jobs that have completed since the last time."""
@@ -40,10 +36,14 @@ class Estimates:
                 estimate_ms == UNKNOWN, self._learner.estimate_ms(self._user[rows]), estimate_ms
             )
         submitted_ms, slack_ms = workload.log.submitted_ms[rows], workload.slack_ms[rows]
+        fits = c.fits[rows]
+        at_home = fits[np.arange(len(fits)), workload.home[rows]]
         if workload.log.deadline_ms is not None and (by_deadline := slack_ms == UNKNOWN).any():
-            spare_ms = (
-                workload.log.deadline_ms[rows] - submitted_ms - np.ceil(estimate_ms / self._slowest_speed)
-            )
+            run_ms = np.ceil(estimate_ms / at_home["slowest_speed"])
+            run_ms += (run_ms - 1) // (workload.checkpoint_every_ms or np.inf) * workload.checkpoint_ms
+            spare_ms = workload.log.deadline_ms[rows] - submitted_ms - run_ms
             slack_ms = np.where(by_deadline, spare_ms * (estimate_ms != UNKNOWN), slack_ms).astype(np.int64)
+        # Holding a job that can never run would only lengthen the period.
+        can_run = (at_home["units"] > 0) | (workload.movable[rows] & fits["units"].any(axis=1))
         c.jobs["estimate_ms"][rows] = estimate_ms
-        c.jobs["latest_ms"][rows] = submitted_ms + slack_ms * workload.flexible[rows]
+        c.jobs["latest_ms"][rows] = submitted_ms + slack_ms * (workload.flexible[rows] & can_run)

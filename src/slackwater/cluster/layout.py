@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from slackwater.cluster import state
+from slackwater.cluster.fit import fit_at_site
 from slackwater.cluster.state import MILLI, NONE, Cluster, HostStatus
 from slackwater.model.arrays import Ints, Table, new_table
 from slackwater.model.heap import ENTRY
@@ -15,24 +16,28 @@ from slackwater.model.units import NEVER_MS, UNKNOWN
 from slackwater.model.workload import Draw, Workload
 
 _UNLIMITED = 2**50
+_SPANS_PER_JOB = 3  # to begin with
 
 
 def lay_out(workload: Workload, sites: Sequence[Site], seed: int) -> Cluster:
     schedulers = list(dict.fromkeys(site.scheduler for site in sites))
     site_table, outages = _sites(sites, schedulers, seed)
     groups = _groups(sites, site_table)
-    hosts, rooms, gpu_rooms = _hosts(sites, site_table, groups)
+    hosts, rooms, gpu_rooms = _hosts(site_table, groups)
     queues = _queues(sites, schedulers)
     jobs = _jobs(workload)
     job_count, host_count, queue_count = len(jobs), len(hosts), len(queues)
     timer_count = job_count + host_count + len(sites) + queue_count
-    span_limit = 3 * job_count  # one event adds at most a span on every host, and two for a transfer
+    span_limit = (
+        _SPANS_PER_JOB * job_count
+    )  # one event adds at most a span on every host, and two for a transfer
     # Pages of zeros cost no memory until they are written, so heaps are sized for the worst case.
     return Cluster(
         globals=_globals(workload, span_limit),
         jobs=jobs,
-        units=np.stack(
-            [_units(jobs, site, row) for site, row in zip(sites, site_table, strict=True)], axis=1
+        fits=np.stack(
+            [fit_at_site(jobs, site, groups[site["first_group"] : site["end_group"]]) for site in site_table],
+            axis=1,
         ),
         ended=np.zeros(job_count, np.int64),
         spans=np.zeros(span_limit + host_count + 2, SPAN),
@@ -87,6 +92,7 @@ def _jobs(workload: Workload) -> Table:
         data_site=workload.home,
         group=NONE,
         movable=workload.movable,
+        roams=workload.movable,
         has_deadline=workload.slack_ms == UNKNOWN,
         cores=_milli(log.cores).clip(min=1),
         memory_mib=0 if log.memory_mib is None else np.minimum(log.memory_mib, _UNLIMITED),
@@ -98,25 +104,9 @@ def _jobs(workload: Workload) -> Table:
     )
 
 
-def _room(group: HostGroup) -> tuple[int, int]:
-    return int(_milli(group.cores_for_jobs)), int(min(group.memory_mib, _UNLIMITED))
-
-
-def _units(jobs: Table, site: Site, site_row: Table) -> Table:
-    """Into how many parts each job is cut at a site: 1 if it fits a host, and 0 if it could never run."""
-    cores, memory_mib, gpus = jobs["cores"], jobs["memory_mib"], jobs["gpus"]
-    parts = np.where(gpus > 0, -(-gpus // MILLI), -(-cores // MILLI)).clip(max=cores)
-    fits_whole, room_for_parts = np.zeros(len(jobs), bool), np.zeros(len(jobs), np.int64)
-    for group in site.hosts:
-        host_cores, host_memory_mib = _room(group)
-        fits_whole |= (cores <= host_cores) & (memory_mib <= host_memory_mib) & (gpus <= group.gpus * MILLI)
-        each = np.minimum(
-            host_cores // (cores // parts), host_memory_mib // (memory_mib // parts).clip(min=1)
-        )
-        room_for_parts += group.count * np.where(gpus > 0, each.clip(max=group.gpus), each)
-    units = np.where(fits_whole, 1, np.where(room_for_parts >= parts, parts, 0))
-    within_quota = (cores <= site_row["quota_cores"]) & (gpus <= site_row["quota_gpus"])
-    return (units * within_quota).astype(np.int32)
+def _room(group: HostGroup, scheduler: Scheduler) -> tuple[int, ...]:
+    cores, memory_mib = int(_milli(group.cores_for_jobs)), int(min(group.memory_mib, _UNLIMITED))
+    return cores, memory_mib, group.gpus, MILLI * (group.gpus > 0), scheduler.max_jobs_per_host or 2**30
 
 
 def _sites(sites: Sequence[Site], schedulers: list[Scheduler], seed: int) -> tuple[Table, Table]:
@@ -162,6 +152,7 @@ def _groups(sites: Sequence[Site], site_table: Table) -> Table:
         first_host=hosts[:-1],
         end_host=hosts[1:],
         site=np.repeat(np.arange(len(sites)), site_table["end_group"] - site_table["first_group"]),
+        room=np.array([_room(group, site.scheduler) for site in sites for group in site.hosts], state.ROOM),
         cores=_milli([group.cores for group in groups]),
         speed=[group.speed for group in groups],
         watts_per_core=[(g.power.peak_w - g.power.idle_w) / (g.cores * g.speed) for g in groups],
@@ -170,24 +161,11 @@ def _groups(sites: Sequence[Site], site_table: Table) -> Table:
     )
 
 
-def _hosts(sites: Sequence[Site], site_table: Table, group_table: Table) -> tuple[Table, Table, Table]:
-    groups = [group for site in sites for group in site.hosts]
-    group = np.repeat(np.arange(len(groups)), [group.count for group in groups])
-    site = group_table["site"][group]
-    cores, memory_mib = np.array([_room(group) for group in groups])[group].T
-    gpus = np.array([group.gpus for group in groups])[group]
-    max_jobs = np.array([site.scheduler.max_jobs_per_host or 2**30 for site in sites])[site]
+def _hosts(site_table: Table, groups: Table) -> tuple[Table, Table, Table]:
+    group = np.repeat(np.arange(len(groups)), groups["end_host"] - groups["first_host"])
+    site, rooms = groups["site"][group], groups["room"][group]
     hosts = new_table(state.HOST, len(group), group=group, site=site, queue=site_table["queue"][site])
-    rooms = new_table(
-        state.ROOM,
-        len(group),
-        cores=cores,
-        memory_mib=memory_mib,
-        gpus=gpus,
-        gpu_share=MILLI * (gpus > 0),
-        jobs=max_jobs,
-    )
-    return hosts, rooms, (MILLI * (np.arange(gpus.max()) < gpus[:, None])).astype(np.int16)
+    return hosts, rooms, (MILLI * (np.arange(rooms["gpus"].max()) < rooms["gpus"][:, None])).astype(np.int16)
 
 
 def _queues(sites: Sequence[Site], schedulers: list[Scheduler]) -> Table:
@@ -200,6 +178,8 @@ def _queues(sites: Sequence[Site], schedulers: list[Scheduler]) -> Table:
         shared=[sum(site.scheduler is s for site in sites) > 1 for s in schedulers],
         slowest_speed=[min(g.speed for g in groups) for groups in served],
         longest_wake_ms=[max(g.sleep.wake_ms if g.sleep else 0 for g in groups) for groups in served],
-        free_cores=[sum(g.count * _room(g)[0] for g in groups) for groups in served],
+        free_cores=[
+            sum(g.count * _room(g, s)[0] for g in gs) for s, gs in zip(schedulers, served, strict=True)
+        ],
         reserved_ms=NONE,
     )

@@ -30,10 +30,12 @@ def hold(c: Cluster, job: Row, until_ms: int) -> None:
 def release(c: Cluster, job: Row) -> None:
     c.globals[0].held -= 1
     job.was_held |= c.globals[0].now_ms > job.submitted_ms
-    if c.units[job.index, job.site] == 0:
+    if job.roams:
+        _choose_site_of_queue(c, job)
+    if c.fits[job.index, job.site].units == 0:
         _end(c, job, JobState.REJECTED)
         return
-    delay_ms = _move_data(c, job)
+    delay_ms = 0 if job.roams else _move_data(c, job)
     if delay_ms:
         job.state = JobState.MOVING
         set_timer(c, Event.ARRIVAL, job.index, c.globals[0].now_ms + delay_ms)
@@ -42,8 +44,19 @@ def release(c: Cluster, job: Row) -> None:
 
 
 @subkernel
+def _choose_site_of_queue(c: Cluster, job: Row) -> None:
+    """Prefer a site where the job fits one host, for only then can placement still choose among sites."""
+    q = c.sites[job.site].queue
+    for s, site in enumerate(c.sites):
+        here, there = c.fits[job.index, job.site].units, c.fits[job.index, s].units
+        if site.queue == q and ((there == 1 and here != 1) or (there and not here)):
+            job.site = s
+    job.roams = c.queues[q].shared and c.fits[job.index, job.site].units == 1
+
+
+@subkernel
 def enqueue(c: Cluster, job: Row) -> None:
-    job.state, job.units = JobState.QUEUED, c.units[job.index, job.site]
+    job.state, job.units = JobState.QUEUED, c.fits[job.index, job.site].units
     job.unit_cores, job.unit_memory_mib = job.cores // job.units, job.memory_mib // job.units
     job.unit_gpus, job.unit_gpu_share = job.gpus // MILLI // job.units, job.gpus % MILLI
 
@@ -154,7 +167,7 @@ def _close_stretch(c: Cluster, job: Row) -> None:
         return
     length_ms = now_ms - first.from_ms
     job.on_host_ms += length_ms
-    if job.state == JobState.RUNNING or not job.has_deadline:
+    if job.state == JobState.RUNNING or not (job.has_deadline and job.pausing):  # that was not planned for
         job.latest_ms += length_ms
     if job.state == JobState.RUNNING:
         done = length_ms >= _true_run_ms(job, first.speed)
@@ -171,7 +184,7 @@ def _leave_hosts(c: Cluster, job: Row) -> None:
     site.quota_cores += job.cores
     site.quota_gpus += job.gpus
     heap.remove(c.ends[site.queue], c.job_places, job.index)
-    c.queues[site.queue].ended_since += 1
+    c.queues[site.queue].changes += 1
     set_timer(c, Event.PASS, site.queue, c.globals[0].now_ms)
 
 

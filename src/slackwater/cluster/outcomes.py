@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from slackwater.cluster.decisions import Decisions
 from slackwater.cluster.state import JobState
 from slackwater.model.arrays import Bools, Ints, Table
+from slackwater.model.units import UNKNOWN
 
 
 class Outcomes:
@@ -18,6 +19,7 @@ class Outcomes:
         self.wait_ms: Ints = jobs["finished_ms"] - jobs["submitted_ms"] - jobs["on_host_ms"]
         self.failures: Ints = jobs["failures"].copy()
         self.was_held: Bools = jobs["was_held"].copy()
+        self.had_estimate: Bools = jobs["estimate_ms"] != UNKNOWN
         self.completed: Bools = self.state == JobState.COMPLETED.value
         self.rejected: Bools = self.state == JobState.REJECTED.value
         self._out_of_slack: Bools = jobs["out_of_slack"].copy()

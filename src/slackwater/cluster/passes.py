@@ -3,7 +3,7 @@
 from slackwater.cluster.backfill import cancel_reservation, ends_before_reservation, use_spare_room
 from slackwater.cluster.lifecycle import start
 from slackwater.cluster.placement import OVER_QUOTA, accept_offers, find_room, units_offered
-from slackwater.cluster.state import RECENTLY_FREED, Cluster, Event
+from slackwater.cluster.state import NONE, RECENTLY_FREED, Cluster, Event
 from slackwater.cluster.timers import set_timer
 from slackwater.model import heap
 from slackwater.model.arrays import Row
@@ -23,7 +23,8 @@ def run_pass(c: Cluster, q: int) -> None:
         position < queue.depth and queue.free_cores and (position < queue.front_size or _bring_forward(c, q))
     ):
         if c.globals[0].spans > c.globals[0].span_limit:
-            set_timer(c, Event.PASS, q, c.globals[0].now_ms)  # go on once the table has grown
+            set_timer(c, Event.PASS, q, c.globals[0].now_ms)  # begin again once the table has grown
+            queue.freed_at_last_pass = NONE
             return
         if not _try_start(c, q, position):
             position += 1
@@ -70,6 +71,8 @@ def _try_start(c: Cluster, q: int, position: int) -> bool:
     start(c, job)
     if outlasts:
         use_spare_room(c, q, job)
+    else:
+        queue.changes += 1  # the head could count on this job's hosts, and leave others free
     return True
 
 

@@ -15,25 +15,21 @@ OVER_QUOTA = -1  # in place of a number of units
 def find_room(c: Cluster, job: Row, unreserved: bool) -> int:
     """Collect offers for a job, and return how many of its units found none.
 
-    It tries the group that the policy named, then the job's site, then all sites of a shared queue.
+    It tries the group that the policy named, then the job's site, or all sites of the queue if it roams.
     Within each, sleeping hosts are a last resort.
     """
     site = c.sites[job.site]
     lacking, over_quota = job.units, False
-    for reach in range(3):
-        if reach == 0 and job.group != NONE:
+    for attempt in range(1 if job.group == NONE else 0, 2):
+        if attempt == 0:
             first, end = job.group, job.group + 1
-        elif reach == 1:
-            first, end = site.first_group, site.end_group
-        elif reach == 2 and may_overflow(c, job):
-            first, end = 0, len(c.groups)
         else:
-            continue
+            first, end = (0, len(c.groups)) if job.roams else (site.first_group, site.end_group)
         c.globals[0].offers, lacking = 0, job.units
         for status in range(HostStatus.ASLEEP.value + 1):
             for g in range(first, end):
                 s = c.groups[g].site
-                if c.sites[s].queue != site.queue or (s != job.site and c.units[job.index, s] != 1):
+                if c.sites[s].queue != site.queue or c.fits[job.index, s].units != job.units:
                     continue
                 if _within_quota(c, job, s, unreserved):
                     lacking -= collect_offers(c, job, g, status, unreserved)
@@ -42,12 +38,6 @@ def find_room(c: Cluster, job: Row, unreserved: bool) -> int:
             if lacking <= 0 and status >= HostStatus.EMPTY:
                 return 0
     return OVER_QUOTA if over_quota else int(lacking)
-
-
-@inlined
-def may_overflow(c: Cluster, job: Row) -> bool:
-    """Whether a job may run at another site of its queue."""
-    return bool(c.queues[c.sites[job.site].queue].shared and job.movable and job.units == 1)
 
 
 @subkernel
@@ -92,7 +82,7 @@ def accept_offers(c: Cluster, job: Row) -> None:
             if offer.units == roomiest < left:
                 occupy(c, offer.host, job.index, roomiest)
                 offer.units, left = 0, left - roomiest
-    occupy(c, _best_host(c, c.sites[job.site].queue, left), job.index, left)
+    occupy(c, _best_host(c, job, left), job.index, left)
 
 
 @subkernel
@@ -106,7 +96,7 @@ def _within_quota(c: Cluster, job: Row, s: int, unreserved: bool) -> bool:
 
 
 @subkernel
-def _best_host(c: Cluster, q: int, units: int) -> int:
+def _best_host(c: Cluster, job: Row, units: int) -> int:
     """The highest weighted score among offers of at least `units`; the first host on a tie."""
     count = 0
     for index in range(c.globals[0].offers):
@@ -114,12 +104,12 @@ def _best_host(c: Cluster, q: int, units: int) -> int:
             c.offers[count].host, c.offers[count].score = c.offers[index].host, 0.0
             count += 1
     offers = c.offers[:count]
-    for weigher, weight in enumerate(c.weights[q]):
+    for weigher, weight in enumerate(c.weights[c.sites[job.site].queue]):
         if weight == 0 or count == 1:
             continue
         low, high = np.inf, -np.inf
         for offer in offers:
-            offer.measure = _measure(c, weigher, offer.host)
+            offer.measure = _measure(c, weigher, job, offer.host)
             low, high = min(low, offer.measure), max(high, offer.measure)
         if high > low:
             for offer in offers:
@@ -132,7 +122,7 @@ def _best_host(c: Cluster, q: int, units: int) -> int:
 
 
 @inlined
-def _measure(c: Cluster, weigher: int, h: int) -> float:
+def _measure(c: Cluster, weigher: int, job: Row, h: int) -> float:
     room, group = c.rooms[h], c.groups[c.hosts[h].group]
     if weigher == Weigher.LOAD:
         return float(1 - room.cores / group.cores)
@@ -142,6 +132,8 @@ def _measure(c: Cluster, weigher: int, h: int) -> float:
         return float(room.memory_mib)
     if weigher == Weigher.FREE_GPUS:
         return float(room.gpus)
+    if weigher == Weigher.HOME:
+        return 1.0 if group.site == job.data_site else 0.0
     if weigher == Weigher.JOBS:
         return float(c.hosts[h].jobs)
     return float(group.speed if weigher == Weigher.SPEED else group.watts_per_core)

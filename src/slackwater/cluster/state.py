@@ -57,6 +57,7 @@ JOB = record(
     group=np.int32,  # to try first
     state=np.int8,
     movable=np.bool_,
+    roams=np.bool_,  # it may run at any site of its queue
     has_deadline=np.bool_,
     pausing=np.bool_,
     index=np.int64,
@@ -80,6 +81,8 @@ JOB = record(
     out_of_slack=np.bool_,  # the driver set its release, not the policy
 )
 
+FIT = np.dtype([("units", np.int32), ("slowest_speed", np.float64)])  # 0 units if it could never run
+
 ROOM = record(cores=np.int64, memory_mib=np.int64, gpus=np.int32, gpu_share=np.int32, jobs=np.int32)
 
 HOST = record(
@@ -99,6 +102,7 @@ GROUP = record(
     first_host=np.int64,
     end_host=np.int64,
     site=np.int64,
+    room=ROOM,  # of an empty host
     cores=np.int64,
     speed=np.float64,
     watts_per_core=np.float64,
@@ -140,7 +144,7 @@ QUEUE = record(
     spare_quota_cores=np.int64,
     spare_quota_gpus=np.int64,
     awaited_jobs=np.int64,
-    ended_since=np.int64,
+    changes=np.int64,  # jobs that have ended, or passed the head, since it was made
 )
 
 # A search that failed: how many units found no room, and the queue's `freed` at the time.
@@ -169,7 +173,7 @@ class Cluster(NamedTuple):
 
     globals: Table  # one row
     jobs: Table
-    units: Table  # by job and site; 0 where it could never fit
+    fits: Table  # by job and site
     ended: Table  # jobs, in the order in which they ended
     spans: Table
     hosts: Table

@@ -110,7 +110,7 @@ class SimulatedView:
             gpus=jobs["gpus"] / MILLI,
             flexible=flexible,
             site=jobs["site"].astype(np.int64),
-            allowed=(c.units[index] > 0) & (at_site | jobs["movable"][:, None]),
+            allowed=(c.fits["units"][index] > 0) & (at_site | jobs["movable"][:, None]),
             transfer_ms=jobs["transfer_ms"],
             transfer_kwh=self._workload.transfer_kwh[index],
         )

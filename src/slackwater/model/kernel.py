@@ -47,13 +47,14 @@ def _widened(kind: Any) -> Any:
 
 
 @contextmanager
-def on_first_compile(notify: Callable[[], None]) -> Iterator[None]:
-    """Call `notify` once if any kernel is not found on disk, before it is compiled."""
+def on_first_compile(package: str, notify: Callable[[], None]) -> Iterator[None]:
+    """Call `notify` once if a kernel of `package` is not found on disk, before it is compiled."""
     once = cache(notify)
 
     class Listener(event.Listener):  # type: ignore[misc]
-        def on_start(self, _: object) -> None:
-            once()
+        def on_start(self, compiling: Any) -> None:
+            if compiling.data["dispatcher"].py_func.__module__.startswith(package):
+                once()
 
         def on_end(self, _: object) -> None:
             pass

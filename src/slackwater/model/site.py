@@ -62,6 +62,7 @@ class Weigher(IntEnum):
     JOBS = 4
     SPEED = 5
     WATTS_PER_CORE = 6  # above idle, at full load, for the same work
+    HOME = 7  # 1 at the site where the job is
 
 
 @dataclass(frozen=True, eq=False)

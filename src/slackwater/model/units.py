@@ -141,3 +141,7 @@ def format_duration(duration_ms: float) -> str:
         if abs(duration_ms) >= from_ms:
             return f"{round(duration_ms / unit_ms, 1):g} {unit}"
     return f"{round(duration_ms / SECOND_MS, 1):g} s"
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.10g} {noun}{'' if count == 1 else 's'}"

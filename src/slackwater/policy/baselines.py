@@ -26,12 +26,12 @@ class OnlySite:
     on_arrival_only = True
 
     def __init__(self, site: str) -> None:
-        self.site = site
+        self.site = str(site)
 
     def decide(self, view: View) -> Iterator[Decision]:
         names = [site.name for site in view.sites]
         if self.site not in names:
-            raise InputError(f"only-site: {unknown('site', self.site, names)}")
+            raise InputError(unknown("site", self.site, names))
         site, jobs = names.index(self.site), view.arrived
         may_go = jobs.allowed[:, site]
         yield Release(jobs.index[may_go], f"Sent to {self.site} on arrival.", site=site)

@@ -20,13 +20,19 @@ class LowestWindow:
 
     def decide(self, view: View) -> Iterator[Decision]:
         jobs = view.arrived
+        may_wait = (
+            jobs.flexible & (jobs.latest_ms > jobs.ready_ms) & jobs.allowed[np.arange(len(jobs)), jobs.site]
+        )
         unknown = jobs.flexible & (jobs.estimate_ms == UNKNOWN)
+        yield Release(
+            jobs.index[jobs.flexible & ~may_wait & ~unknown], "Released on arrival: waiting cannot help it."
+        )
         yield Release(jobs.index[~jobs.flexible], "Released on arrival: it is critical.")
         yield Release(
             jobs.index[unknown], "Released on arrival: too few jobs have finished to guess its run time."
         )
         for index, site in enumerate(view.sites):
-            if (here := jobs.flexible & ~unknown & (jobs.site == index)).any():
+            if (here := may_wait & ~unknown & (jobs.site == index)).any():
                 yield from _decide_at(site, jobs[here])
 
 

@@ -39,10 +39,6 @@ def duration(seconds: float) -> str:
     return format_duration(seconds * SECOND_MS)
 
 
-def jobs(count: int) -> str:
-    return "1 job" if count == 1 else f"{count:,} jobs"
-
-
 @dataclass(frozen=True)
 class Cell:
     text: str

@@ -4,6 +4,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from slackwater.model.results import Comparison
+from slackwater.model.units import counted
 from slackwater.report import charts, figures, wording
 
 
@@ -17,7 +18,7 @@ def render_page(comparison: Comparison) -> str:
         money=figures.money,
         duration=figures.duration,
         outcome=figures.outcome,
-        jobs=figures.jobs,
+        counted=counted,
         count_waits=charts.count_waits,
     )
     return jinja.get_template("assets/page.html").render(
@@ -29,7 +30,7 @@ def render_page(comparison: Comparison) -> str:
         period=wording.period(comparison),
         labels=wording.labels(comparison),
         signal_kind=wording.signal_kind(comparison),
-        warnings=wording.warnings(comparison),
+        warnings=comparison.warnings,
         columns=[
             *figures.carbon_columns(comparison),
             *figures.cost_columns(comparison),

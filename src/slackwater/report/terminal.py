@@ -33,7 +33,7 @@ def print_comparison(comparison: Comparison, console: Console) -> None:
     console.print()
     console.print(_text(f"Carbon signal: {wording.signal_kind(comparison)}", "dim"))
 
-    _print_list(console, "Warnings", wording.warnings(comparison), "yellow")
+    _print_list(console, "Warnings", comparison.warnings, "yellow")
     _print_list(console, "Assumptions", comparison.assumptions, "dim")
 
 

@@ -1,8 +1,8 @@
 """What a comparison found, in sentences."""
 
 from slackwater.model.results import Comparison, PolicyResult
-from slackwater.model.units import format_duration, to_datetime
-from slackwater.report.figures import duration, jobs, number, outcome, percent
+from slackwater.model.units import counted, format_duration, to_datetime
+from slackwater.report.figures import duration, number, outcome, percent
 
 _SHARE_NAMES = {25.0: "a quarter", 50.0: "half", 100.0: "all"}
 
@@ -66,16 +66,6 @@ def signal_kind(comparison: Comparison) -> str:
     return "; ".join(f"{site}: {kind}" for site, kind in kinds.items())
 
 
-def warnings(comparison: Comparison) -> list[str]:
-    """The comparison's own, after one for each policy that did less than the baseline."""
-    baseline = comparison.results[0]
-    return [
-        f"{result.name} completes {jobs(undone)} fewer than {baseline.name}, so it did less work."
-        for result in comparison.results
-        if (undone := baseline.jobs_completed - result.jobs_completed) > 0
-    ] + list(comparison.warnings)
-
-
 def _footprint(result: PolicyResult) -> str:
     return (
         f"{result.name} emits {number(result.carbon_kg)} kg of carbon from {number(result.energy_kwh)} kWh, "
@@ -92,7 +82,9 @@ def _headline(best: PolicyResult, baseline: PolicyResult, saving_pct: float, sit
         "zero": f"saves none of {carbon} against {baseline.name}",
     }[outcome(saving_pct)]
     if (undone := baseline.jobs_completed - best.jobs_completed) > 0:
-        return f"{best.name} completes {jobs(undone)} fewer, so this is not like for like: it {claim}."
+        return (
+            f"{best.name} completes {counted(undone, 'job')} fewer, so this is not like for like: it {claim}."
+        )
     return f"{best.name} {claim}."
 
 
@@ -103,7 +95,9 @@ def _change(saving_pct: float) -> str:
 
 def _shares(policy: str, savings_pct: dict[float, float]) -> str:
     shares = _either([_SHARE_NAMES.get(share, f"{share:g}%") for share in savings_pct])
-    if all(outcome(pct) == "saving" for pct in savings_pct.values()):
+    if all(outcome(pct) == "zero" for pct in savings_pct.values()):
+        effect = "saves nothing"
+    elif all(outcome(pct) == "saving" for pct in savings_pct.values()):
         effect = f"saves {_either([percent(pct) for pct in savings_pct.values()])}"
     else:
         effect = f"gives {_either([_change(pct) for pct in savings_pct.values()])}"

@@ -7,9 +7,11 @@ import numpy as np
 from slackwater.forecast import Outlook
 from slackwater.model.results import PolicyResult
 from slackwater.model.signal import Grid
-from slackwater.model.units import format_duration
+from slackwater.model.units import UNKNOWN, counted, format_duration
 from slackwater.study.run import Run
 from slackwater.study.scenario import Scenario
+
+_NOTABLE_SHARE = 0.05
 
 
 def grid_assumptions(grids: Sequence[Grid], from_ms: int, to_ms: int) -> Iterator[str]:
@@ -39,6 +41,20 @@ def warnings(scenario: Scenario, runs: Sequence[Run], results: Sequence[PolicyRe
                 f"{site.grid.source} has too little history before the first job to forecast from. "
                 "Until a day of it has passed, no job is held for a cleaner hour."
             )
+    if len(runs) > 1 and (unknown := 1 - runs[-1].jobs.had_estimate.mean()) > _NOTABLE_SHARE:
+        yield (
+            f"{unknown:.0%} of jobs came before enough had finished to learn run times from, so none "
+            "of those was held for a cleaner hour. Give requested times, or try `jobs.runtimes: exact`."
+        )
+    if (deadline_ms := workload.log.deadline_ms) is not None:
+        too_soon = (workload.slack_ms == UNKNOWN) & (
+            deadline_ms < workload.log.submitted_ms + workload.log.duration_ms
+        )
+        if too_soon.any():
+            yield f"The deadline of {counted(too_soon.sum(), 'job')} is sooner than the run time allows."
+    for site in scenario.sites:
+        if site.outages and site.outages.share.max() * site.host_count < 0.5:
+            yield f"No host at {site.name} ever fails: the share that would rounds to none."
     if results[0].cost is None and any(site.price_per_kwh is not None for site in scenario.sites):
         yield "Some sites have no price, so no cost is given."
     for run, result in zip(runs, results, strict=True):
@@ -46,6 +62,6 @@ def warnings(scenario: Scenario, runs: Sequence[Run], results: Sequence[PolicyRe
             yield f"{run.name}: {rejected:,} of the jobs never ran, as they ask for more than their site has."
         if result.jobs_completed != results[0].jobs_completed:
             yield (
-                f"{run.name} completed {result.jobs_completed:,} jobs and {results[0].name} "
+                f"{run.name} completed {counted(result.jobs_completed, 'job')} and {results[0].name} "
                 f"{results[0].jobs_completed:,}, so they did not do the same work."
             )

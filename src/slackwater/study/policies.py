@@ -2,6 +2,7 @@
 
 import inspect
 import runpy
+import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -65,6 +66,7 @@ def _load_class(use: str) -> tuple[Callable[..., Policy], str]:
     file, _, name = use.rpartition(":")
     if not file.endswith(".py") or not Path(file).is_file():
         raise InputError(f"{use} does not name a class in a file that exists. Write it as file.py:Class.")
+    sys.path.append(str(Path(file).absolute().parent))  # as for a script, modules beside it can be imported
     try:
         defined = runpy.run_path(file)
     except Exception as error:

@@ -12,7 +12,14 @@ from slackwater.model.arrays import Floats
 from slackwater.model.errors import InputError
 from slackwater.model.jobs import JobLog
 from slackwater.model.signal import Grid, Signal
-from slackwater.model.units import UNKNOWN, WEEK_MS, format_instant, parse_duration_ms, parse_instant_ms
+from slackwater.model.units import (
+    UNKNOWN,
+    WEEK_MS,
+    counted,
+    format_instant,
+    parse_duration_ms,
+    parse_instant_ms,
+)
 from slackwater.study.coverage import any_start, covered, same_season
 from slackwater.study.document import Document
 from slackwater.study.scenario import Readers, Scenario, build
@@ -168,6 +175,8 @@ def _cores_per_host(request: Request, log: JobLog) -> tuple[int, str]:
             log.machine_cores / log.machine_hosts
         ), "Cores per host are as the log's header says."
     cores = int(2 ** np.ceil(np.log2(np.percentile(log.cores, 90))).clip(4, 7))
+    if log.gpus is not None and (with_gpus := log.gpus > 0).any():  # a job is not cut finer than its GPUs
+        cores = max(cores, math.ceil((log.cores[with_gpus] / np.ceil(log.gpus[with_gpus])).max()))
     return cores, f"Hosts have {cores} cores, a guess from the sizes of the jobs."
 
 
@@ -184,7 +193,7 @@ def _host_count(request: Request, log: JobLog, cores: int, gpus: int) -> tuple[i
     why = (
         "the log's peak demand" if hosts >= peak else "the widest job and to be at most half busy on average"
     )
-    return hosts, f"The cluster has {hosts:,} hosts, a guess: enough for {why}."
+    return hosts, f"The cluster has {counted(hosts, 'host')}, a guess: enough for {why}."
 
 
 def _hosts_taken(amounts: Floats, per_host: int) -> Floats:

@@ -13,12 +13,13 @@ from slackwater.model.jobs import JobLog
 from slackwater.model.signal import Grid
 from slackwater.model.site import Site
 from slackwater.model.workload import Workload
+from slackwater.study.assumptions import describe_site, workload_assumptions
 from slackwater.study.document import Document
 from slackwater.study.keys import validate
 from slackwater.study.policies import NamedPolicy, find_policy
 from slackwater.study.schema import ScenarioKeys
-from slackwater.study.sites import build_sites, currency, site_assumptions
-from slackwater.study.workload import build_workload, workload_assumptions
+from slackwater.study.sites import build_sites, currency
+from slackwater.study.workload import build_workload
 
 _RESULT_FILES = ("summary.json", "report.html")  # they lie beside the policies' folders
 
@@ -78,7 +79,7 @@ def build(document: Document, overrides: Mapping[str, object], readers: Readers)
         flexible_shares=tuple(sorted(set(keys.flexible_shares))),
         currency=money,
         generated=keys.generated,
-        assumptions=(*workload_assumptions(keys, workload), forecast, *site_assumptions(sites)),
+        assumptions=(*workload_assumptions(keys, workload), forecast, *map(describe_site, sites)),
     )
 
 

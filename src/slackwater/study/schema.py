@@ -87,6 +87,8 @@ class HostKeys(Section):
     def _consistent(self) -> Self:
         if bool(self.gpus) != bool(self.gpu_power):
             raise InputError("`gpus` and `gpu_power` go together: give both or neither.")
+        if self.sleep and self.sleep.power > max([self.power.peak or 0, *self.power.points.values()]):
+            raise InputError("`sleep.power` is above the host's `peak`.")
         if self.sleep and self.background:
             raise InputError("hosts with a `background` load never empty, so they cannot `sleep`.")
         return self
@@ -105,12 +107,14 @@ class QueueKeys(Section):
 
 
 class PlacementKeys(Section):
-    weighers: dict[Annotated[str, one_of("weigher", by_name(Weigher))], float] = Field({"load": 1.0})
+    weighers: dict[Annotated[str, one_of("weigher", by_name(Weigher))], float] = Field(
+        {"home": 2.0, "load": 1.0}
+    )
     max_jobs: int | None = Field(None, ge=1, le=10**6)
 
     @classmethod
     def expand(cls, written: Any) -> Any:
-        presets = {"pack": {"load": 1}, "spread": {"load": -1}, "first-fit": {}}
+        presets = {"pack": {"home": 2, "load": 1}, "spread": {"load": -1}, "first-fit": {}}
         if isinstance(written, str):
             return {"weighers": presets[choose("placement", written, presets)]}
         return written

@@ -1,7 +1,7 @@
 """A scenario's sites, from its keys."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from itertools import combinations
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from slackwater.model.failures import Outages
 from slackwater.model.power import Curve, PowerModel
 from slackwater.model.signal import Grid
 from slackwater.model.site import HostGroup, Rent, Scheduler, Site, Sleep, Weigher
-from slackwater.model.units import DAY_MS, format_duration
+from slackwater.model.units import DAY_MS
 from slackwater.model.workload import Draw
 from slackwater.study import schema
 from slackwater.study.keys import Price
@@ -58,25 +58,14 @@ def currency(keys: schema.ScenarioKeys) -> str:
     return "".join(named)
 
 
-def site_assumptions(sites: Sequence[Site]) -> Iterator[str]:
-    for site in sites:
-        groups = "; ".join(map(_describe_group, site.hosts))
-        scheduler = site.scheduler
-        queue = {
-            "fifo": "first come, first served",
-            "backfill": f"EASY backfill, {scheduler.depth} jobs deep",
-            "ranked": f"smallest first, with {format_duration(scheduler.ageing_ms)} of ageing",
-        }[scheduler.order]
-        rented = " (rented)" if site.rent else ""
-        yield f"{site.name}{rented}: {groups}. PUE {site.pue:g}. Queue: {queue}."
-
-
 def _check(keys: schema.ScenarioKeys) -> None:
     names = [site.name for site in keys.sites]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"two sites are named {repeated[0]!r}. Give each its own name.")
     if sum(group.count for site in keys.sites for group in site.hosts) > schema.MAX_HOSTS:
         raise InputError(f"the sites have more than the limit of {schema.MAX_HOSTS:,} hosts in all.")
+    if any(site.rent and site.background for site in keys.sites):
+        raise InputError("a rented site is charged only for what jobs hold. Remove its `background`.")
     if keys.shared_queue and any(site.queue or site.placement for site in keys.sites):
         raise InputError(
             "with `shared_queue`, a site cannot have its own `queue` or `placement`. Remove one."
@@ -141,20 +130,3 @@ def _draw_ms(keys: schema.Distribution, random: np.random.Generator) -> Ints:
         "log-normal": lambda: random.lognormal(-(shape**2) / 2, shape, size),
     }
     return (keys.mean * with_mean_one[keys.distribution]()).clip(1, 36_500 * DAY_MS).round().astype(np.int64)
-
-
-def _describe_group(group: HostGroup) -> str:
-    text = f"{group.count:,} x {group.cores:g}-core hosts, {_describe_power(group.power)}"
-    if group.gpu_power:
-        text += f", with {group.gpus} GPUs, each {_describe_power(group.gpu_power)}"
-    if group.background:
-        text += f", {group.background:.0%} taken by other work"
-    if sleep := group.sleep:
-        return f"{text}, asleep at {sleep.power_w:g} W after {format_duration(sleep.after_ms)} empty"
-    return f"{text}, never asleep"
-
-
-def _describe_power(model: PowerModel) -> str:
-    if model.curve == Curve.CONSTANT:
-        return f"always {model.peak_w:g} W"
-    return f"{model.idle_w:g} to {model.peak_w:g} W ({model.curve.name.lower()})"

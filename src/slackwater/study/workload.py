@@ -1,13 +1,11 @@
 """A scenario's workload, from its keys and its job log."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from slackwater.model.arrays import Floats, Ints
 from slackwater.model.errors import InputError, unknown
 from slackwater.model.jobs import JobLog
-from slackwater.model.units import DAY_MS, MIB_PER_GB, SECOND_MS, UNKNOWN, format_duration, format_instant
+from slackwater.model.units import DAY_MS, MIB_PER_GB, SECOND_MS, UNKNOWN
 from slackwater.model.workload import Draw, Workload, draw_share
 from slackwater.study.schema import ScenarioKeys, TransferKeys
 
@@ -44,50 +42,6 @@ def build_workload(keys: ScenarioKeys, log: JobLog) -> Workload:
         checkpoint_every_ms=jobs.checkpoint_every,
         retries=jobs.retries,
     )
-
-
-def workload_assumptions(keys: ScenarioKeys, workload: Workload) -> Iterator[str]:
-    log = workload.log
-    skipped = "; ".join(f"{rows:,} {cause}" for cause, rows in log.skipped.items())
-    yield f"{log.source}: {len(log):,} jobs." + (f" Rows left out: {skipped}." if skipped else "")
-    yield from log.assumptions
-    if keys.start is not None:
-        yield f"The log was moved so that its first job is submitted at {format_instant(keys.start)}."
-
-    limits = ["until its deadline"] if (workload.slack_ms == UNKNOWN).any() else []
-    if (slack_ms := workload.slack_ms.max()) != UNKNOWN:
-        limits.append(f"for up to {format_duration(slack_ms)}")
-    yield f"{workload.flexible.mean():.0%} of jobs may be held, each {' or, without one, '.join(limits)}."
-    yield _describe_runtimes(workload)
-    if log.usage is None or not np.diff(log.usage.first).all():
-        yield f"A job with no recorded usage uses {workload.utilisation:.0%} of what it holds."
-    if workload.pausable or workload.checkpoint_every_ms:
-        yield f"A checkpoint takes {format_duration(workload.checkpoint_ms)} of extra running."
-    if any(site.failures for site in keys.sites):
-        every_ms = workload.checkpoint_every_ms
-        saved = f"its checkpoint, made every {format_duration(every_ms)}" if every_ms else "the beginning"
-        yield f"A job whose host fails restarts from {saved}, up to {workload.retries} times."
-    if len(keys.sites) > 1:
-        yield (
-            f"{workload.movable.mean():.0%} of jobs may run away from home. On average a move takes "
-            f"{format_duration(workload.transfer_ms.mean())} "
-            f"and {1000 * workload.transfer_kwh.mean():.3g} Wh."
-        )
-    elif log.site:
-        yield "Every job runs at the one site, whichever site the log names."
-
-
-def _describe_runtimes(workload: Workload) -> str:
-    requested_ms = workload.log.requested_ms
-    if workload.runtimes == "exact":
-        return "Schedulers are told each job's exact run time, which no real one knows."
-    if workload.runtimes == "learned" or requested_ms is None or (requested_ms == UNKNOWN).all():
-        return (
-            "Schedulers expect a job to run as long as its user's, or else the cluster's, finished jobs did."
-        )
-    missing = int((requested_ms == UNKNOWN).sum())
-    learned = f"; for the {missing:,} jobs without one, it is learned from finished jobs" if missing else ""
-    return f"Schedulers are told the run time that the log gives as requested{learned}."
 
 
 def _homes(keys: ScenarioKeys, log: JobLog) -> Ints:

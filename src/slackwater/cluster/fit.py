@@ -1,0 +1,33 @@
+"""How each job would fit each site, if it had the site to itself."""
+
+import numpy as np
+
+from slackwater.cluster.state import FIT, MILLI
+from slackwater.model.arrays import Table, new_table
+
+
+def fit_at_site(jobs: Table, site: Table, groups: Table) -> Table:
+    """A row for each job. It is cut into parts only if no host could take it whole."""
+    cores, gpus = jobs["cores"], jobs["gpus"]
+    parts = np.where(gpus > 0, -(-gpus // MILLI), -(-cores // MILLI))
+    whole, whole_speed = _room_for(jobs, np.ones_like(parts), groups)
+    room_for_parts, part_speed = _room_for(jobs, parts, groups)
+    units = np.where(whole > 0, 1, np.where(room_for_parts >= parts, parts, 0))
+    within_quota = (cores <= site["quota_cores"]) & (gpus <= site["quota_gpus"])
+    speed = np.where(whole > 0, whole_speed, part_speed)
+    return new_table(FIT, len(jobs), units=units * within_quota, slowest_speed=np.where(units, speed, 1.0))
+
+
+def _room_for(jobs: Table, parts: Table, groups: Table) -> tuple[Table, Table]:
+    """How many of a job's parts the groups could take, and the speed of the slowest that could take any."""
+    cores, memory_mib, gpus = (jobs[name] // parts for name in ("cores", "memory_mib", "gpus"))
+    total, slowest = np.zeros(len(jobs), np.int64), np.full(len(jobs), np.inf)
+    for group in groups:
+        room = group["room"]
+        each = np.minimum(room["cores"] // cores.clip(min=1), room["memory_mib"] // memory_mib.clip(min=1))
+        each = np.where(gpus > 0, np.minimum(each, room["gpus"] * MILLI // gpus.clip(min=1)), each) * (
+            cores > 0
+        )
+        total += each * (group["end_host"] - group["first_host"])
+        slowest[each > 0] = np.minimum(slowest[each > 0], group["speed"])
+    return total, slowest

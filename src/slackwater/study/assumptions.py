@@ -1,0 +1,102 @@
+"""Every value that a scenario assumes, in sentences for the report."""
+
+from collections.abc import Iterator
+from math import inf
+
+import numpy as np
+
+from slackwater.model.power import Curve, PowerModel
+from slackwater.model.site import HostGroup, Site
+from slackwater.model.units import UNKNOWN, counted, format_duration, format_instant
+from slackwater.model.workload import Workload
+from slackwater.study.schema import ScenarioKeys
+
+
+def workload_assumptions(keys: ScenarioKeys, workload: Workload) -> Iterator[str]:
+    log = workload.log
+    skipped = "; ".join(f"{rows:,} {cause}" for cause, rows in log.skipped.items())
+    yield f"{log.source}: {counted(len(log), 'job')}." + (f" Rows left out: {skipped}." if skipped else "")
+    yield from log.assumptions
+    if keys.start is not None:
+        yield f"The log was moved so that its first job is submitted at {format_instant(keys.start)}."
+
+    limits = ["until its deadline"] if (workload.slack_ms == UNKNOWN).any() else []
+    if (slack_ms := workload.slack_ms.max()) != UNKNOWN:
+        limits.append(f"for up to {format_duration(slack_ms)}")
+    yield f"{workload.flexible.mean():.0%} of jobs may be held, each {' or, without one, '.join(limits)}."
+    yield _describe_runtimes(workload)
+    if log.usage is None or not np.diff(log.usage.first).all():
+        yield f"A job with no recorded usage uses {workload.utilisation:.0%} of what it holds."
+    if workload.pausable or workload.checkpoint_every_ms:
+        yield f"A checkpoint takes {format_duration(workload.checkpoint_ms)} of extra running."
+    if any(site.failures for site in keys.sites):
+        every_ms = workload.checkpoint_every_ms
+        saved = f"its checkpoint, made every {format_duration(every_ms)}" if every_ms else "the beginning"
+        yield f"A job whose host fails restarts from {saved}, up to {workload.retries} times."
+    if len(keys.sites) > 1:
+        yield (
+            f"{workload.movable.mean():.0%} of jobs may run away from home. On average a move takes "
+            f"{format_duration(workload.transfer_ms.mean())} "
+            f"and {1000 * workload.transfer_kwh.mean():.3g} Wh."
+        )
+    elif log.site:
+        yield "Every job runs at the one site, whichever site the log names."
+
+
+def _describe_runtimes(workload: Workload) -> str:
+    requested_ms = workload.log.requested_ms
+    if workload.runtimes == "exact":
+        return "Schedulers are told each job's exact run time, which no real one knows."
+    if workload.runtimes == "learned" or requested_ms is None or (requested_ms == UNKNOWN).all():
+        return (
+            "Schedulers expect a job to run as long as its user's, or else the cluster's, finished jobs did."
+        )
+    missing = int((requested_ms == UNKNOWN).sum())
+    learned = f"; for the {missing:,} jobs without one, it is learned from finished jobs" if missing else ""
+    return f"Schedulers are told the run time that the log gives as requested{learned}."
+
+
+def describe_site(site: Site) -> str:
+    scheduler = site.scheduler
+    queue = {
+        "fifo": "first come, first served",
+        "backfill": f"EASY backfill, {scheduler.depth} jobs deep",
+        "ranked": f"smallest first, with {format_duration(scheduler.ageing_ms)} of ageing",
+    }[scheduler.order]
+    groups = "; ".join(map(_describe_group, site.hosts))
+    said = [
+        f"{site.name}{' (rented)' if site.rent else ''}: {groups}",
+        f"PUE {site.pue:g}",
+        f"Queue: {queue}",
+    ]
+    if site.background_w:
+        said.append(f"{site.background_w:g} W of other load")
+    if site.price_per_kwh is not None:
+        said.append(f"A kWh costs {site.price_per_kwh:g}")
+    if outages := site.outages:
+        down, up = (format_duration(ms.mean()) for ms in (outages.duration_ms, outages.interval_ms))
+        said.append(f"On average {outages.share.mean():.0%} of hosts fail for {down} after every {up}")
+    return ". ".join(said) + "."
+
+
+def _describe_group(group: HostGroup) -> str:
+    said = [f"{counted(group.count, 'host')} of {counted(group.cores, 'core')}"]
+    if group.memory_mib != inf:
+        said.append(f"{group.memory_mib / 1024:.4g} GiB")
+    if group.speed != 1:
+        said.append(f"speed {group.speed:g}")
+    said.append(_describe_power(group.power))
+    if group.gpu_power:
+        said.append(f"{counted(group.gpus, 'GPU')} of {_describe_power(group.gpu_power)}")
+    if group.background:
+        said.append(f"{group.background:.0%} taken by other work")
+    if sleep := group.sleep:
+        after, wake = format_duration(sleep.after_ms), format_duration(sleep.wake_ms)
+        said.append(f"asleep at {sleep.power_w:g} W after {after} empty, {wake} to wake")
+    return ", ".join(said if sleep else [*said, "never asleep"])
+
+
+def _describe_power(model: PowerModel) -> str:
+    if model.curve == Curve.CONSTANT:
+        return f"always {model.peak_w:g} W"
+    return f"{model.idle_w:g} to {model.peak_w:g} W ({model.curve.name.lower()})"
