@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from slackwater.formats import read_jobs
+from slackwater.formats import read_grid, read_jobs
 from slackwater.model.errors import InputError
 
 TASKS = {
@@ -117,3 +117,22 @@ def test_a_week_of_surf(shared):
     log = read_jobs(shared / "reference/opendc/traces/workloads/surf_week")
     assert (len(log), len(log.usage.cpu), log.source) == (6295, 2_323_475, "surf_week/tasks.parquet")
     np.testing.assert_equal(log.usage.end_ms[log.usage.first[1:] - 1], log.duration_ms)
+
+
+@pytest.mark.parametrize("capacity", [[4000.0, 1000.0, 1.0], [0.0, None, 0.0], None])
+def test_share_times_capacity_gives_back_the_megahertz(write, capacity):
+    tasks = {name: cells for name, cells in TASKS.items() if not name.endswith("pu_capacity")}
+    if capacity:
+        tasks |= {"cpu_capacity": capacity, "gpu_capacity": capacity}
+    write(FRAGMENTS, "fragments.parquet")
+    log = read_jobs(write(tasks | {"name": ["a", "b", "c"]}, "tasks.parquet"))
+    samples = np.diff(log.usage.first)
+    assert log.usage.cpu * log.cpu_mhz.repeat(samples) == pytest.approx([500, 0, 1000, 2000, 6000])
+    assert log.usage.gpu * log.gpu_mhz.repeat(samples) == pytest.approx([0, 0, 250, 500, 0])
+    assert log.name.to_pylist() == ["b", "a"]
+
+
+def test_a_carbon_trace_may_have_one_row(write):
+    grid = read_grid(write({"timestamp": pa.array([7200], pa.timestamp("s")), "carbon_intensity": [90.0]}))
+    assert (grid.g_per_kwh.edges_ms.tolist(), grid.g_per_kwh.values.tolist()) == ([7.2e6, 10.8e6], [90])
+    assert "one row" in grid.assumptions[0]

@@ -17,9 +17,16 @@ _ZONE_COLUMNS = ("zone_id", "zone", "zone_name", "region", "location", "country"
 
 
 def to_grid(
-    source: Source, time: Column, value: Column, *, format: str, kind: IntensityKind, g_per_kwh: float = 1
+    source: Source,
+    time: Column,
+    value: Column,
+    *,
+    format: str,
+    kind: IntensityKind,
+    g_per_kwh: float = 1,
+    lone_step_ms: int | None = None,
 ) -> Grid:
-    """`g_per_kwh` is the size of the values' unit."""
+    """`g_per_kwh` is the size of the values' unit. With `lone_step_ms`, one row is enough and lasts that long."""
     _refuse_mixed_zones(source)
     values = numbers(value) * g_per_kwh
     value.refuse(values < 0, "is negative, which no intensity is. Leave the cell empty if it is not known.")
@@ -29,9 +36,14 @@ def to_grid(
     )
     times_ms, values = _in_order(time, value, values)
     points = int((~np.isnan(values)).sum())
-    if len(times_ms) < 2 or not points:
+    if points and len(times_ms) > 1:
+        ends_ms = _step_ends_ms(source, times_ms)
+    elif points and lone_step_ms:
+        source.assume(f"its one row is taken to last {format_duration(lone_step_ms)}.")
+        ends_ms = times_ms + lone_step_ms
+    else:
         raise value.error("there are too few values. Give at least two rows, which show how long a step is.")
-    signal, bridged_ms = _bridge(times_ms, _step_ends_ms(source, times_ms), values)
+    signal, bridged_ms = _bridge(times_ms, ends_ms, values)
     return Grid(signal, kind, source.path.name, format, points, bridged_ms, tuple(source.assumptions))
 
 

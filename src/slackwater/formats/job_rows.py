@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from slackwater.formats.source import Source
+from slackwater.formats.parents import find_parents
 from slackwater.formats.tables.arrow import to_arrow, to_bools, to_ints
-from slackwater.formats.tables.sheet import Sheet
+from slackwater.formats.tables.sheet import Column, Origin, Sheet
 from slackwater.model.arrays import Bools, Floats, Ints
 from slackwater.model.jobs import JobLog, Labels
 from slackwater.model.units import UNKNOWN
@@ -36,8 +36,13 @@ class JobRows:
     site: Labels | None = None
     user: Labels | None = None
     account: Labels | None = None
+    name: pa.Array | None = None
+    cpu_mhz: Floats | None = None
+    gpu_mhz: Floats | None = None
+    parents: Column | None = None  # of ids
+    children: Column | None = None
 
-    def to_log(self, source: Source, unusable: Mapping[str, Bools], /, **facts: Any) -> tuple[JobLog, Ints]:
+    def to_log(self, source: Origin, unusable: Mapping[str, Bools], /, **facts: Any) -> tuple[JobLog, Ints]:
         """The log, and the row that each job came from. `unusable` has the format's own causes to skip."""
         rows, skipped = self._usable(unusable)
         if not len(rows):
@@ -46,8 +51,9 @@ class JobRows:
                 f"no job can be used ({causes}). Each needs a submission, a run time and cores."
             )
         rows = rows[self.submitted_ms[rows].argsort(kind="stable")]
+        ids = self.id.take(to_arrow(rows)).cast(pa.string())
         log = JobLog(
-            id=self.id.take(to_arrow(rows)).cast(pa.string()),
+            id=ids,
             submitted_ms=self.submitted_ms[rows].astype(np.int64),
             duration_ms=self.duration_ms[rows].astype(np.int64),
             cores=self.cores[rows],
@@ -60,6 +66,10 @@ class JobRows:
             site=_labels(self.site, rows),
             user=_labels(self.user, rows),
             account=_labels(self.account, rows),
+            name=None if self.name is None else self.name.take(to_arrow(rows)),
+            cpu_mhz=_amounts(self.cpu_mhz, rows, unknown=0.0),
+            gpu_mhz=_amounts(self.gpu_mhz, rows, unknown=0.0),
+            parents=find_parents(ids, rows, self.parents, self.children),
             skipped=skipped,
             assumptions=tuple(source.assumptions),
             **{"source": source.path.name, **facts},

@@ -34,6 +34,7 @@ _OPTIONAL = {
     "site": ("site", ()),
     "user": ("user", ()),
     "account": ("account", ()),
+    "parents": ("parents", ()),
 }
 _MOST_PROCESSORS = 1e9
 
@@ -66,6 +67,7 @@ def read(source: Source) -> JobLog:
         deadline_ms=_deadlines_ms(given, submitted.dated) if "deadline" in given else None,
         critical=flags(given["critical"]) if "critical" in given else None,
         data_mib=sizes_mib(_legible(given["data"], SIZE)) if "data" in given else None,
+        parents=given.get("parents"),
         **{name: given[name].labels() for name in ("site", "user", "account") if name in given},
     )
     log, _ = rows.to_log(source, {REPEATED: repeated}, format="table", dated=submitted.dated)

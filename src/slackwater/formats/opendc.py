@@ -3,13 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from slackwater.formats.job_rows import REPEATED, JobRows, repeats_in
 from slackwater.formats.opendc_fragments import Fragments
 from slackwater.formats.source import Source
-from slackwater.formats.tables.arrow import matches, to_bools, to_ints
+from slackwater.formats.tables.arrow import matches, to_bools
 from slackwater.formats.tables.instants import epoch_ms
 from slackwater.formats.tables.numbers import flags, numbers
 from slackwater.formats.tables.quantities import durations_ms
@@ -27,12 +25,37 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> JobLog:
-    tasks = source.sheet
+    beside = source.path.with_name(source.path.name.replace("tasks", "fragments"))
+    has_usage = beside != source.path and beside.exists()
+    log = from_sheets(source.sheet, Source(beside).sheet if has_usage else None)
+    return replace(log, source=f"{source.path.absolute().parent.name}/{source.path.name}")
+
+
+def from_sheets(tasks: Sheet, usage: Sheet | None) -> JobLog:
+    rows = _rows(tasks)
+    unusable = {REPEATED: repeats_in(tasks, rows.id)}
+    if usage is None:
+        return rows.to_log(tasks.origin, unusable, format="opendc")[0]
+
+    fragments = Fragments(usage, rows.id)
+    del usage  # by far the largest thing here
+    unusable["no fragments"] = ~fragments.present
+    cpu_mhz = _capacity_mhz(tasks, "cpu_capacity", rows.cores, fragments.peaks_mhz(fragments.cpu_mhz))
+    gpu_mhz = _stated_mhz(tasks, "gpu_capacity")
+    if fragments.gpu_mhz is not None:
+        gpus = np.ones(len(rows.id)) if rows.gpus is None else rows.gpus
+        gpu_mhz = _capacity_mhz(tasks, "gpu_capacity", gpus, fragments.peaks_mhz(fragments.gpu_mhz))
+    rows = replace(rows, duration_ms=fragments.total_ms, cpu_mhz=cpu_mhz, gpu_mhz=gpu_mhz)
+    log, kept = rows.to_log(tasks.origin, unusable, format="opendc")
+    return replace(log, usage=fragments.usage(kept, cpu_mhz, gpu_mhz))
+
+
+def _rows(tasks: Sheet) -> JobRows:
     ids = tasks.require("id").text()
     tasks.require("id").refuse(to_bools(ids.is_null()), "is not an id. Give every task one.")
     submitted_ms = epoch_ms(tasks.require("submission_time"))
     stated_ms = _stated_durations_ms(tasks, submitted_ms)
-    rows = JobRows(
+    return JobRows(
         id=ids,
         submitted_ms=submitted_ms,
         duration_ms=stated_ms,
@@ -43,21 +66,12 @@ def read(source: Source) -> JobLog:
         deadline_ms=epoch_ms(column) if (column := tasks.find("deadline")) else None,
         critical=_critical(tasks),
         site=column.labels() if (column := tasks.find("cluster")) else None,
+        name=column.text() if (column := tasks.find("name")) else None,
+        cpu_mhz=_stated_mhz(tasks, "cpu_capacity"),
+        gpu_mhz=_stated_mhz(tasks, "gpu_capacity"),
+        parents=tasks.find("parents"),
+        children=tasks.find("children"),
     )
-    if _has_parents(tasks):
-        source.assume("tasks are taken as independent, though some name parents.")
-    unusable = {REPEATED: repeats_in(tasks, ids)}
-    facts = {"format": "opendc", "source": f"{source.path.absolute().parent.name}/{source.path.name}"}
-
-    beside = source.path.with_name(source.path.name.replace("tasks", "fragments"))
-    if beside == source.path or not beside.exists():
-        return rows.to_log(source, unusable, **facts)[0]
-    fragments = Fragments(Source(beside).sheet, ids)
-    unusable["no fragments"] = ~fragments.present
-    cpu_mhz = _cpu_capacity_mhz(tasks, rows.cores, fragments)
-    gpu_mhz = numbers(column) if (column := tasks.find("gpu_capacity")) else None
-    log, kept = replace(rows, duration_ms=fragments.total_ms).to_log(source, unusable, **facts)
-    return replace(log, usage=fragments.usage(kept, cpu_mhz, gpu_mhz))
 
 
 def _stated_durations_ms(tasks: Sheet, submitted_ms: Floats) -> Floats:
@@ -72,20 +86,16 @@ def _critical(tasks: Sheet) -> Bools | None:
     return ~matches(column.text(), "deferrable") if (column := tasks.find("nature")) else None
 
 
-def _has_parents(tasks: Sheet) -> bool:
-    parents = tasks.find("parents")
-    if parents is None or not pa.types.is_list(parents.stored.type):
-        return False
-    return bool((to_ints(pc.list_value_length(parents.cells)) > 0).any())
+def _stated_mhz(tasks: Sheet, name: str) -> Floats:
+    return numbers(column) if (column := tasks.find(name)) else np.full(len(tasks.table), np.nan)
 
 
-def _cpu_capacity_mhz(tasks: Sheet, cores: Floats, fragments: Fragments) -> Floats:
-    """The oldest layout gives usage in MHz but no capacity to compare it with."""
-    stated_mhz = numbers(column) if (column := tasks.find("cpu_capacity")) else np.zeros(len(cores))
-    if (stated_mhz > 0).all():
-        return stated_mhz
-    core_mhz = float((fragments.peak_cpu_mhz() / np.where(cores > 0, cores, np.inf)).max())
-    tasks.origin.assume(
-        f"where a task has no cpu_capacity, a core gives {core_mhz:g} MHz, the most any uses."
-    )
-    return np.where(stated_mhz > 0, stated_mhz, cores * core_mhz)
+def _capacity_mhz(tasks: Sheet, name: str, counts: Floats, peaks_mhz: Floats) -> Floats:
+    """Usage is in MHz, so a task that states no capacity still needs one to compare it with."""
+    stated_mhz, counts = _stated_mhz(tasks, name), np.fmax(counts, 1)
+    lacking = ~(stated_mhz > 0) & (peaks_mhz > 0)
+    if not lacking.any():
+        return np.fmax(stated_mhz, 0)
+    core_mhz = float((peaks_mhz / counts).max())
+    tasks.origin.assume(f"where a task has no {name}, a core gives {core_mhz:g} MHz, the most any uses.")
+    return np.where(lacking, counts * core_mhz, np.fmax(stated_mhz, 0))

@@ -23,8 +23,8 @@ class Fragments:
                 "it has no rows. Remove it, and the tasks run for their stated duration."
             )
         self._duration_ms = _whole_ms(sheet.require("duration"))
-        self._cpu_mhz = _not_negative(sheet.require("cpu_usage"))
-        self._gpu_mhz = np.nan_to_num(numbers(gpu)).clip(0) if (gpu := sheet.find("gpu_usage")) else None
+        self.cpu_mhz = _not_negative(sheet.require("cpu_usage"))
+        self.gpu_mhz = np.nan_to_num(numbers(gpu)).clip(0) if (gpu := sheet.find("gpu_usage")) else None
 
         ids = sheet.require("id")
         runs = pc.run_end_encode(ids.cells if ids.is_numeric else ids.text())
@@ -42,12 +42,13 @@ class Fragments:
                 "a task's fragments add up to over the limit of 100 years. Correct them."
             )
 
-    def peak_cpu_mhz(self) -> Floats:
+    def peaks_mhz(self, used_mhz: Floats) -> Floats:
+        """The most that each task uses, of `cpu_mhz` or `gpu_mhz`."""
         peaks = np.zeros(self._owners)
-        np.maximum.at(peaks, self._owner_of_run, np.maximum.reduceat(self._cpu_mhz, self._run_edges[:-1]))
+        np.maximum.at(peaks, self._owner_of_run, np.maximum.reduceat(used_mhz, self._run_edges[:-1]))
         return peaks[self._owner_of_task]
 
-    def usage(self, tasks: Ints, cpu_capacity_mhz: Floats, gpu_capacity_mhz: Floats | None) -> Usage:
+    def usage(self, tasks: Ints, cpu_capacity_mhz: Floats, gpu_capacity_mhz: Floats) -> Usage:
         """The samples of these tasks, in this order."""
         rows = self._rows_of(tasks)
         counts = self._sum_by_task(np.diff(self._run_edges))[tasks].astype(np.int64)
@@ -60,10 +61,8 @@ class Fragments:
             shares /= np.where(capacity_mhz > 0, capacity_mhz, np.inf)[tasks].repeat(counts)
             return shares
 
-        gpu = None
-        if self._gpu_mhz is not None and gpu_capacity_mhz is not None:
-            gpu = share(self._gpu_mhz, gpu_capacity_mhz)
-        return Usage(first, end_ms.cumsum(out=end_ms), share(self._cpu_mhz, cpu_capacity_mhz), gpu)
+        gpu = None if self.gpu_mhz is None else share(self.gpu_mhz, gpu_capacity_mhz)
+        return Usage(first, end_ms.cumsum(out=end_ms), share(self.cpu_mhz, cpu_capacity_mhz), gpu)
 
     def _sum_by_task(self, by_run: Ints) -> Floats:
         return np.bincount(self._owner_of_run, by_run, self._owners)[self._owner_of_task].astype(float)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,9 @@ class Labels:
     codes: Ints
     names: tuple[str, ...]
 
+    def only(self, kept: Bools) -> "Labels":
+        return Labels(self.codes[kept], self.names)
+
 
 @dataclass(frozen=True, eq=False)
 class Usage:
@@ -29,6 +33,24 @@ class Usage:
     end_ms: Ints  # since the start of the job
     cpu: Floats  # share of the job's cores in use; above 1 if it used more than it asked for
     gpu: Floats | None = None  # share of its GPUs
+
+    def only(self, kept: Bools) -> "Usage":
+        counts = np.diff(self.first)
+        rows = kept.repeat(counts)
+        gpu = None if self.gpu is None else self.gpu[rows]
+        return Usage(np.append(0, counts[kept].cumsum()), self.end_ms[rows], self.cpu[rows], gpu)
+
+
+@dataclass(frozen=True, eq=False)
+class Parents:
+    """Job `child[i]` cannot start before job `parent[i]` has completed. There is no cycle and no repeat."""
+
+    child: Ints
+    parent: Ints
+
+    def only(self, kept: Bools) -> "Parents":
+        links, renumbered = kept[self.child] & kept[self.parent], kept.cumsum() - 1
+        return Parents(renumbered[self.child[links]], renumbered[self.parent[links]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +70,11 @@ class JobLog:
     site: Labels | None = None
     user: Labels | None = None
     account: Labels | None = None
+    name: pa.Array | None = None  # of strings
     usage: Usage | None = None
+    cpu_mhz: Floats | None = None  # what all its cores gave where it was logged, at a usage of 1
+    gpu_mhz: Floats | None = None  # likewise
+    parents: Parents | None = None
 
     source: str = "given in code"  # a file's name, for messages and the report
     format: str = "table"
@@ -64,6 +90,18 @@ class JobLog:
     @property
     def core_hours(self) -> float:
         return float((self.cores * self.duration_ms).sum()) / HOUR_MS
+
+    def only(self, kept: Bools) -> "JobLog":
+        """The marked jobs. They no longer wait for any of the others."""
+        columns: dict[str, Any] = {}
+        for name, column in vars(self).items():
+            if isinstance(column, np.ndarray):
+                columns[name] = column[kept]
+            elif isinstance(column, pa.Array):
+                columns[name] = column.filter(kept)
+            elif isinstance(column, Labels | Usage | Parents):
+                columns[name] = column.only(kept)
+        return replace(self, **columns)
 
     def starting_at(self, start_ms: int) -> "JobLog":
         """The same jobs, deadlines included, moved so that the first is submitted at `start_ms`."""
