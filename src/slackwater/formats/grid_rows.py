@@ -26,7 +26,7 @@ def to_grid(
     g_per_kwh: float = 1,
     lone_step_ms: int | None = None,
 ) -> Grid:
-    """`g_per_kwh` is the size of the values' unit. With `lone_step_ms`, one row is enough and lasts that long."""
+    """`g_per_kwh` is the size of the values' unit. With `lone_step_ms`, one row is enough."""
     _refuse_mixed_zones(source)
     values = numbers(value) * g_per_kwh
     value.refuse(values < 0, "is negative, which no intensity is. Leave the cell empty if it is not known.")

@@ -68,7 +68,9 @@ def read(source: Source) -> JobLog:
         critical=flags(given["critical"]) if "critical" in given else None,
         data_mib=sizes_mib(_legible(given["data"], SIZE)) if "data" in given else None,
         parents=given.get("parents"),
-        **{name: given[name].labels() for name in ("site", "user", "account") if name in given},
+        site=given["site"].labels() if "site" in given else None,
+        user=given["user"].labels() if "user" in given else None,
+        account=given["account"].labels() if "account" in given else None,
     )
     log, _ = rows.to_log(source, {REPEATED: repeated}, format="table", dated=submitted.dated)
     return log
