@@ -49,7 +49,10 @@ def test_an_outage_takes_its_share_of_hosts_and_the_seed_says_which():
 def test_outages_drawn_from_a_distribution_have_its_mean_and_spread(distribution, spread):
     interval = {"distribution": distribution, "mean": "10h", "shape": 2 if spread is not None else 0.5}
     drawn = (
-        scenario([job()], site(failures=outage(1, 1) | {"interval": interval})).sites[0].outages.interval_ms
+        scenario([job()], site(failures=outage(1, 1) | {"interval": interval}))
+        .sites[0]
+        .outages[0]
+        .interval_ms
     )
     assert drawn.mean() == pytest.approx(36e6, rel=0.02)
     assert drawn.std() / 36e6 == pytest.approx(np.expm1(0.25) ** 0.5 if spread is None else spread, rel=0.03)

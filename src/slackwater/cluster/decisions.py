@@ -50,7 +50,7 @@ class Decisions:
             self._require((site >= 0) & (site < len(c.sites)), jobs, "was sent to a site that does not exist")
             may_move = c.jobs["movable"][jobs] & (c.fits["units"][jobs, site] > 0)
             self._require(
-                may_move | (site == c.jobs["data_site"][jobs]), jobs, "is not `allowed` at that site"
+                may_move | (site == self._workload.home[jobs]), jobs, "is not `allowed` at that site"
             )
         else:
             site = c.jobs["site"][jobs]
@@ -81,7 +81,7 @@ class Decisions:
             (state >= JobState.STARTING.value) & (state <= JobState.SAVING.value), jobs, "is not running"
         )
         slack_ms = c.jobs["latest_ms"][jobs] - c.spans["from_ms"][c.jobs["first_span"][jobs]]
-        has_slack = slack_ms > self._workload.checkpoint_ms * c.jobs["has_deadline"][jobs]
+        has_slack = slack_ms > self._workload.pause_ms * c.jobs["has_deadline"][jobs]
         rows = np.flatnonzero(self._workload.flexible[jobs] & has_slack)
         engine.pause(c, jobs[rows])
         return rows

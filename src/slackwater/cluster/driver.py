@@ -12,11 +12,11 @@ from slackwater.cluster.layout import lay_out
 from slackwater.cluster.outcomes import Outcomes
 from slackwater.cluster.state import JobState
 from slackwater.cluster.view import SimulatedSite, SimulatedView
+from slackwater.cluster.watch import GridWatch
 from slackwater.forecast import Forecaster, Outlook
 from slackwater.model.arrays import Ints, Table
 from slackwater.model.errors import InputError
 from slackwater.model.site import Site
-from slackwater.model.spans import SPAN
 from slackwater.model.units import DAY_MS, HOUR_MS, NEVER_MS
 from slackwater.model.workload import Workload
 from slackwater.policy.protocol import CallAgain, JobDecision, Policy
@@ -39,7 +39,8 @@ class Replay:
         self._on_progress = on_progress
         self._cluster = lay_out(workload, sites, seed)
         self._globals = self._cluster.globals[0]
-        self._estimates = Estimates(workload)
+        self._estimates = Estimates(workload, sites)
+        self._watch = GridWatch(sites, forecaster, int(workload.log.submitted_ms[0]))
         self._decisions = Decisions(workload)
         self._issued_ms: int | None = None
         self._site_views: list[SimulatedSite] = []
@@ -53,6 +54,10 @@ class Replay:
     def spans(self) -> Table:
         return self._cluster.spans[: self._globals["spans"]]
 
+    @property
+    def timings(self) -> Table:
+        return self._cluster.timings[: self._globals["timings"]]
+
     def run(self, policy: Policy, tick_ms: int) -> Outcomes:
         """Play until every job has ended."""
         submitted_ms = self._workload.log.submitted_ms
@@ -64,8 +69,7 @@ class Replay:
             )
             now_ms = min(next_arrival_ms, next_tick_ms, self._calls_asked_ms[0])
             if now_ms == NEVER_MS:
-                assert self._cluster.timers["owner"][0], "jobs are waiting, but nothing is due to happen"
-                self.advance(int(self._cluster.timers["key"][1]) + DAY_MS)
+                self.advance(self._next_event_ms() + DAY_MS)
                 continue
             issued_ms = self._issue_forecasts(now_ms)
             self.advance(now_ms)
@@ -80,11 +84,23 @@ class Replay:
 
     def advance(self, until_ms: int) -> None:
         """Also for after the last job: hosts go on sleeping and failing while other policies finish."""
-        until_ms = max(until_ms, int(self._globals["now_ms"]))
+        while self._watch.next_ms <= until_ms and self._globals["ended"] < len(self._workload.log):
+            self._play(self._watch.next_ms)
+            self._watch.step(self._cluster)
+        self._play(max(until_ms, int(self._globals["now_ms"])))
+
+    def _play(self, until_ms: int) -> None:
         while not engine.advance(self._cluster, until_ms):
-            self._grow_spans()
+            self._grow("spans", "span_limit")
+            self._grow("timings", "timing_limit")
             self._on_progress(int(self._globals["ended"]))
         self._on_progress(int(self._globals["ended"]))
+
+    def _next_event_ms(self) -> int:
+        size, soonest = self._cluster.timers[:2]
+        next_ms = min(int(soonest["key"]) if size["owner"] else NEVER_MS, self._watch.next_ms)
+        assert next_ms < NEVER_MS, "jobs are waiting, but nothing is due to happen"
+        return next_ms
 
     def _needs_ticks(self) -> bool:
         may_pause = self._workload.pausable and self._globals["ended"] < self._arrivals
@@ -134,12 +150,13 @@ class Replay:
         self._listed = listed.compress(self._cluster.jobs["state"][listed] < JobState.COMPLETED.value)
         return self._listed
 
-    def _grow_spans(self) -> None:
-        if len(self.spans) > self._globals["span_limit"]:
-            grown = np.zeros(2 * len(self._cluster.spans), SPAN)
-            grown[: len(self.spans)] = self.spans
-            self._globals["span_limit"] += len(self._cluster.spans)
-            self._cluster = self._cluster._replace(spans=grown)
+    def _grow(self, name: str, limit: str) -> None:
+        table, used = getattr(self._cluster, name), self._globals[name]
+        if used > self._globals[limit]:
+            grown: Table = np.zeros(2 * len(table), table.dtype)
+            grown[:used] = table[:used]
+            self._globals[limit] += len(table)
+            self._cluster = self._cluster._replace(**{name: grown})
 
 
 def _arrivals_only() -> Ints:

@@ -1,32 +1,36 @@
 """The event loop, and the few other kernels that the driver calls."""
 
-from slackwater.cluster import lifecycle
+from slackwater.cluster import lifecycle, stretches
+from slackwater.cluster.contention import end_samples
 from slackwater.cluster.hosts import fall_asleep, update_status
-from slackwater.cluster.outages import turn_outage
-from slackwater.cluster.passes import run_pass
-from slackwater.cluster.state import Cluster, Event, JobState
-from slackwater.cluster.timers import SUBJECT_BITS, set_timer
+from slackwater.cluster.outages import await_outage, turn_outage
+from slackwater.cluster.passes import must_grow, run_pass
+from slackwater.cluster.state import Cluster, Event, Pausing
+from slackwater.cluster.timers import SUBJECT_BITS, request_pass
+from slackwater.cluster.waiting import recall_deferred, send_front_back
 from slackwater.model import heap
 from slackwater.model.arrays import Ints
 from slackwater.model.kernel import kernel
+from slackwater.model.reference import by_reference
+from slackwater.model.units import NEVER_MS
 
 _EVENTS_PER_CALL = 100_000  # Python gets a turn this often, to show progress and to hear Ctrl-C
 
 
 @kernel
-def power_on(c: Cluster) -> None:
-    """Hosts start awake, and each site waits for its first outage."""
+def power_on(cluster: Cluster) -> None:
+    """Hosts start awake, and each fault waits for its first outage."""
+    c = by_reference(cluster)
     for h in range(len(c.hosts)):
         update_status(c, h)
-    for s, site in enumerate(c.sites):
-        if site.outage_rows:
-            first_ms = c.globals[0].now_ms + c.outages[site.first_outage].interval_ms
-            set_timer(c, Event.OUTAGE_TURNS, s, first_ms)
+    for f in range(len(c.faults)):
+        await_outage(c, f)
 
 
 @kernel
-def advance(c: Cluster, until_ms: int) -> bool:
+def advance(cluster: Cluster, until_ms: int) -> bool:
     """Play events up to the policy's turn at `until_ms`. False if it must be called again."""
+    c = by_reference(cluster)
     for _ in range(_EVENTS_PER_CALL):
         timer = c.timers[1]
         event, subject = timer.tie >> SUBJECT_BITS, timer.tie & ((1 << SUBJECT_BITS) - 1)
@@ -37,17 +41,21 @@ def advance(c: Cluster, until_ms: int) -> bool:
         ):
             c.globals[0].now_ms = until_ms
             return True
-        if c.globals[0].spans > c.globals[0].span_limit:
+        if must_grow(c):
             return False
         c.globals[0].now_ms = timer.key
         heap.remove(c.timers, c.timer_places, timer.owner)
 
-        if event == Event.STRETCH_ENDS:
-            lifecycle.end_stretch(c, c.jobs[subject])
+        if event == Event.SAMPLE_ENDS:
+            end_samples(c, subject)
+        elif event == Event.STRETCH_ENDS:
+            stretches.end_stretch(c, c.jobs[subject])
         elif event == Event.JOB_FAILS:
-            lifecycle.fail(c, c.jobs[subject])
+            stretches.fail(c, c.jobs[subject])
         elif event == Event.OUTAGE_TURNS:
             turn_outage(c, subject)
+        elif event == Event.UNBLOCKED:
+            lifecycle.dispatch(c, c.jobs[subject])
         elif event == Event.RELEASE:
             lifecycle.release(c, c.jobs[subject])
         elif event == Event.ARRIVAL:
@@ -60,15 +68,36 @@ def advance(c: Cluster, until_ms: int) -> bool:
 
 
 @kernel
-def hold(c: Cluster, jobs: Ints, until_ms: Ints) -> None:
+def hold(cluster: Cluster, jobs: Ints, until_ms: Ints) -> None:
+    c = by_reference(cluster)
     for row, j in enumerate(jobs):
         lifecycle.hold(c, c.jobs[j], until_ms[row])
 
 
 @kernel
-def pause(c: Cluster, jobs: Ints) -> None:
-    """A running job's stretch is cut short, which makes it save. One that is saving already goes on."""
+def pause(cluster: Cluster, jobs: Ints) -> None:
+    c = by_reference(cluster)
     for j in jobs:
-        c.jobs[j].pausing = True
-        if c.jobs[j].state != JobState.SAVING:
-            set_timer(c, Event.STRETCH_ENDS, j, c.globals[0].now_ms)
+        stretches.pause(c, c.jobs[j], Pausing.TO_HOLD)
+
+
+@kernel
+def preempt(cluster: Cluster, q: int, all_jobs: bool) -> None:
+    """Send running jobs to the back of their queue."""
+    c = by_reference(cluster)
+    for entry in c.ends[q, 1 : heap.size(c.ends[q]) + 1]:
+        job = c.jobs[entry.owner]
+        if not job.pausing and (all_jobs or c.globals[0].now_ms < c.patience[job.index].due_ms):
+            stretches.pause(c, job, Pausing.TO_QUEUE)
+
+
+@kernel
+def defer(cluster: Cluster, q: int, short_jobs: bool, long_jobs: bool) -> None:
+    """Say which jobs a queue passes over from now on, and have it served."""
+    c = by_reference(cluster)
+    queue = c.queues[q]
+    if queue.defers_short != short_jobs or queue.defers_long != long_jobs:
+        queue.defers_short, queue.defers_long = short_jobs, long_jobs
+        recall_deferred(c, q, 2 * NEVER_MS)
+        send_front_back(c, q)
+    request_pass(c, q, c.globals[0].now_ms)

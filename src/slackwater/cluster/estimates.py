@@ -1,15 +1,18 @@
 """What schedulers are told about run times, and how long each job may therefore be held."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from slackwater.cluster.state import Cluster, JobState
 from slackwater.forecast import RunTimeLearner
-from slackwater.model.units import UNKNOWN
+from slackwater.model.site import Site
+from slackwater.model.units import NEVER_MS, UNKNOWN
 from slackwater.model.workload import Workload
 
 
 class Estimates:
-    def __init__(self, workload: Workload) -> None:
+    def __init__(self, workload: Workload, sites: Sequence[Site]) -> None:
         log, self._workload = workload.log, workload
         told_ms = {"exact": log.duration_ms, "requested": log.requested_ms, "learned": None}[
             workload.runtimes
@@ -20,6 +23,7 @@ class Estimates:
         self.are_learned = bool((self._told_ms == UNKNOWN).any())
         self._learner = RunTimeLearner(users)
         self._learned_from = 0
+        self._queues_defer = any(site.scheduler.deferral or site.scheduler.preemption for site in sites)
 
     def learn(self, c: Cluster) -> None:
         """Take in the jobs that have completed since the last time."""
@@ -38,12 +42,16 @@ class Estimates:
         submitted_ms, slack_ms = workload.log.submitted_ms[rows], workload.slack_ms[rows]
         fits = c.fits[rows]
         at_home = fits[np.arange(len(fits)), workload.home[rows]]
+        saving_ms = np.zeros_like(slack_ms)
         if workload.log.deadline_ms is not None and (by_deadline := slack_ms == UNKNOWN).any():
-            run_ms = np.ceil(estimate_ms / at_home["slowest_speed"])
-            run_ms += (run_ms - 1) // (workload.checkpoint_every_ms or np.inf) * workload.checkpoint_ms
+            run_ms = np.ceil(estimate_ms / at_home["slowest_speed"]).astype(np.int64)
             spare_ms = workload.log.deadline_ms[rows] - submitted_ms - run_ms
-            slack_ms = np.where(by_deadline, spare_ms * (estimate_ms != UNKNOWN), slack_ms).astype(np.int64)
+            slack_ms = np.where(by_deadline, spare_ms * (estimate_ms != UNKNOWN), slack_ms)
+            checkpoints = (run_ms - 1).clip(min=0) // (workload.checkpoint_every_ms or NEVER_MS)
+            saving_ms = by_deadline * checkpoints * workload.checkpoint_ms
         # Holding a job that can never run would only lengthen the period.
         can_run = (at_home["units"] > 0) | (workload.movable[rows] & fits["units"].any(axis=1))
-        c.jobs["estimate_ms"][rows] = estimate_ms
-        c.jobs["latest_ms"][rows] = submitted_ms + slack_ms * (workload.flexible[rows] & can_run)
+        due_ms = submitted_ms + slack_ms * (workload.flexible[rows] & can_run)
+        c.jobs["estimate_ms"][rows], c.jobs["latest_ms"][rows] = estimate_ms, due_ms - saving_ms
+        if self._queues_defer:
+            c.patience["due_ms"][rows] = due_ms

@@ -18,6 +18,7 @@ def units_that_fit(room: Row, job: Row) -> int:
         or room.gpus < job.unit_gpus
         or room.gpu_share < job.unit_gpu_share
         or room.jobs == 0
+        or room.core_mhz < job.least_core_mhz
     ):
         return 0
     if job.units == 1:
@@ -34,16 +35,19 @@ def units_that_fit(room: Row, job: Row) -> int:
 def change_room(room: Row, gpu_room: Table, job: Row, units: int, gpus: int) -> None:
     """Give a job's units back to a room, or take them if `units` is negative. `gpus` is a bit set."""
     sign = 1 if units > 0 else -1
-    room.cores += units * job.unit_cores
-    room.memory_mib += units * job.unit_memory_mib
+    room.cores_left += units * job.unit_cores
+    room.memory_left_mib += units * job.unit_memory_mib
+    room.cores = min(room.cores_left, room.cores_max)
+    room.memory_mib = min(room.memory_left_mib, room.memory_max_mib)
     room.jobs += sign
     if gpus:
+        room.gpus_used -= units * (job.unit_gpus * MILLI + job.unit_gpu_share)
         room.gpus = room.gpu_share = 0
         for gpu in range(len(gpu_room)):
             if gpus >> gpu & 1:
                 gpu_room[gpu] += sign * (job.unit_gpu_share or MILLI)
             room.gpus += gpu_room[gpu] == MILLI
-            room.gpu_share = max(room.gpu_share, gpu_room[gpu])
+            room.gpu_share = max(room.gpu_share, min(gpu_room[gpu], room.gpu_share_max))
 
 
 @subkernel
@@ -137,7 +141,7 @@ def _set_status(c: Cluster, h: int, status: int) -> None:
 @subkernel
 def _pick_gpus(gpu_room: Table, job: Row, units: int) -> int:
     """Whole GPUs are taken in order. A share goes to the fullest GPU that can take it."""
-    picked, wanted, least_room = 0, units * job.unit_gpus, MILLI + 1
+    picked, wanted, least_room = 0, units * job.unit_gpus, 2**62
     for gpu in range(len(gpu_room)):
         if wanted and gpu_room[gpu] == MILLI:
             picked |= 1 << gpu

@@ -8,51 +8,62 @@ from numpy.typing import ArrayLike
 from slackwater.cluster import state
 from slackwater.cluster.fit import fit_at_site
 from slackwater.cluster.state import MILLI, NONE, Cluster, HostStatus
+from slackwater.forecast.intensity import MAX_HORIZON_MS
 from slackwater.model.arrays import Ints, Table, new_table
+from slackwater.model.demand import CAPACITY, capacities, demand_of, pools_gpus
+from slackwater.model.errors import InputError
+from slackwater.model.failures import Outages
 from slackwater.model.heap import ENTRY
+from slackwater.model.jobs import JobLog
 from slackwater.model.site import HostGroup, Scheduler, Site, Weigher
-from slackwater.model.spans import SPAN
-from slackwater.model.units import NEVER_MS, UNKNOWN
+from slackwater.model.spans import SPAN, TIMING
+from slackwater.model.units import HOUR_MS, NEVER_MS, UNKNOWN
 from slackwater.model.workload import Draw, Workload
 
-_UNLIMITED = 2**50
+_UNLIMITED = 2**42  # a million hosts of this many still add up
 _SPANS_PER_JOB = 3  # to begin with
 
 
 def lay_out(workload: Workload, sites: Sequence[Site], seed: int) -> Cluster:
     schedulers = list(dict.fromkeys(site.scheduler for site in sites))
-    site_table, outages = _sites(sites, schedulers, seed)
+    site_table = _sites(sites, schedulers)
     groups = _groups(sites, site_table)
-    hosts, rooms, gpu_rooms = _hosts(site_table, groups)
-    queues = _queues(sites, schedulers)
-    jobs = _jobs(workload)
+    hosts, rooms, gpu_rooms = _hosts(sites, site_table, groups)
+    faults, outages, victims = _faults(sites, site_table, seed)
+    queues = _queues(sites, schedulers, groups["room"]["cores_left"][hosts["group"]], hosts)
+    jobs, demand = _jobs(workload), demand_of(workload, sites)
+    first_child, children = _children(workload.log)
     job_count, host_count, queue_count = len(jobs), len(hosts), len(queues)
-    timer_count = job_count + host_count + len(sites) + queue_count
-    span_limit = (
-        _SPANS_PER_JOB * job_count
-    )  # one event adds at most a span on every host, and two for a transfer
-    # Pages of zeros cost no memory until they are written, so heaps are sized for the worst case.
+    timer_count = job_count + 2 * host_count + len(faults) + queue_count
+    span_limit, timing_limit = _SPANS_PER_JOB * job_count, len(demand.cpu)
+    # Pages of zeros cost no memory until they are written, so tables are sized for the worst case.
     return Cluster(
-        globals=_globals(workload, span_limit),
+        globals=_globals(workload, sites, seed, span_limit, timing_limit),
         jobs=jobs,
-        fits=np.stack(
-            [fit_at_site(jobs, site, groups[site["first_group"] : site["end_group"]]) for site in site_table],
-            axis=1,
-        ),
+        fits=_fits(workload, sites, jobs, site_table, groups),
         ended=np.zeros(job_count, np.int64),
-        spans=np.zeros(span_limit + host_count + 2, SPAN),
+        first_child=first_child,
+        children=children,
+        patience=np.zeros(job_count, state.PATIENCE),
+        paces=np.zeros(job_count, state.PACE),
+        demand=demand,
+        spans=np.zeros(span_limit + host_count + 2, SPAN),  # an event may add one a host, and a transfer
+        timings=np.zeros(timing_limit + job_count, TIMING),
         hosts=hosts,
         rooms=np.concatenate([rooms, rooms], dtype=rooms.dtype),
         gpu_rooms=np.concatenate([gpu_rooms, gpu_rooms]),
         by_status=np.zeros((len(HostStatus), host_count // 64 + 1), np.int64),
         groups=groups,
         sites=site_table,
+        intensity=np.zeros((len(sites), _longest_hours(workload.log) + 1)),
+        faults=faults,
         outages=outages,
-        victims=np.arange(host_count),
+        victims=victims,
         queues=queues,
         weights=np.array([[s.weights.get(weigher, 0) for weigher in Weigher] for s in schedulers], float),
         waiting=np.zeros((queue_count, job_count + 1), ENTRY),
         front=np.zeros((queue_count, min(queues["depth"].max(), job_count)), state.WAITER),
+        deferred=np.zeros((queue_count, job_count + 1), ENTRY),
         ends=np.zeros((queue_count, job_count + 1), ENTRY),
         job_places=np.zeros(job_count, np.int64),
         freed=np.zeros((queue_count, state.RECENTLY_FREED), np.int64),
@@ -69,15 +80,26 @@ def _milli(amount: ArrayLike) -> Ints:
     return np.minimum(np.multiply(amount, MILLI), _UNLIMITED).round().astype(np.int64)
 
 
-def _globals(workload: Workload, span_limit: int) -> Table:
+def _globals(
+    workload: Workload, sites: Sequence[Site], seed: int, span_limit: int, timing_limit: int
+) -> Table:
     return new_table(
         state.GLOBALS,
         1,
+        from_ms=workload.log.submitted_ms[0],
         now_ms=workload.log.submitted_ms[0],
         span_limit=span_limit,
+        timing_limit=timing_limit,
+        random=np.random.SeedSequence([seed, Draw.HOSTS]).generate_state(1, np.uint64),
+        pooled_gpus=pools_gpus(sites),
         checkpoint_ms=workload.checkpoint_ms,
         checkpoint_every_ms=workload.checkpoint_every_ms or NEVER_MS,
+        checkpoint_growth=workload.checkpoint_growth,
+        checkpoint_counts_at_once=workload.checkpoint_counts_at_once,
+        pause_ms=workload.pause_ms,
         retries=workload.retries,
+        slows_down=workload.slows_down,
+        transfer_on_host=workload.transfer_on_host,
     )
 
 
@@ -89,12 +111,14 @@ def _jobs(workload: Workload) -> Table:
         len(log),
         index=np.arange(len(log)),
         site=workload.home,
-        data_site=workload.home,
+        data_site=workload.home if workload.origin is None else workload.origin,
         group=NONE,
         movable=workload.movable,
         roams=workload.movable,
         has_deadline=workload.slack_ms == UNKNOWN,
+        parents_left=np.bincount(log.parents.child, minlength=len(log)) if log.parents else 0,
         cores=_milli(log.cores).clip(min=1),
+        least_core_mhz=0 if log.cpu_mhz is None else log.cpu_mhz / log.cores,
         memory_mib=0 if log.memory_mib is None else np.minimum(log.memory_mib, _UNLIMITED),
         gpus=_milli(np.where(gpus > 1, np.ceil(gpus), gpus)),
         submitted_ms=log.submitted_ms,
@@ -104,17 +128,64 @@ def _jobs(workload: Workload) -> Table:
     )
 
 
-def _room(group: HostGroup, scheduler: Scheduler) -> tuple[int, ...]:
-    cores, memory_mib = int(_milli(group.cores_for_jobs)), int(min(group.memory_mib, _UNLIMITED))
-    return cores, memory_mib, group.gpus, MILLI * (group.gpus > 0), scheduler.max_jobs_per_host or 2**30
+def _children(log: JobLog) -> tuple[Ints, Ints]:
+    if log.parents is None:
+        return np.zeros(len(log) + 1, np.int64), np.zeros(0, np.int64)
+    counts = np.bincount(log.parents.parent, minlength=len(log))
+    return np.append(0, counts.cumsum()), log.parents.child[log.parents.parent.argsort()].astype(np.int64)
 
 
-def _sites(sites: Sequence[Site], schedulers: list[Scheduler], seed: int) -> tuple[Table, Table]:
-    outages = [_outages(site) for site in sites]
+def _longest_hours(log: JobLog) -> int:
+    longest_ms = max(log.duration_ms.max(), 0 if log.requested_ms is None else log.requested_ms.max())
+    return int(np.clip(longest_ms, HOUR_MS, MAX_HORIZON_MS)) // HOUR_MS
+
+
+def _fits(workload: Workload, sites: Sequence[Site], jobs: Table, site_table: Table, groups: Table) -> Table:
+    may_cut = workload.spans_hosts & ~(pools_gpus(sites) & (jobs["gpus"] > 0))
+    fits = [
+        fit_at_site(jobs, site, groups[site["first_group"] : site["end_group"]], may_cut)
+        for site in site_table
+    ]
+    if workload.slows_down and any((fit["units"] > 1).any() for fit in fits):
+        raise InputError(
+            "`jobs.slows_down` cannot pace a job that spans hosts, and some would. "
+            "Give hosts more cores, or set `jobs.spans_hosts: false` to reject such jobs."
+        )
+    return np.stack(fits, axis=1)
+
+
+def _gpu_rooms(group: HostGroup, scheduler: Scheduler) -> list[int]:
+    if group.gpu_cores and group.gpus:
+        return [int(_milli(group.gpus * group.gpu_cores * scheduler.overcommit.gpus))]
+    return [MILLI] * group.gpus
+
+
+def _room(group: HostGroup, scheduler: Scheduler) -> Table:
+    cores, memory_mib = _milli(group.cores_for_jobs), min(group.memory_mib, _UNLIMITED)
+    cores_left = _milli(group.cores_for_jobs * scheduler.overcommit.cores)
+    memory_left_mib = min(memory_mib * scheduler.overcommit.memory, _UNLIMITED)
+    gpu_share_max = min(MILLI * group.gpus * group.gpu_cores, 2**31 - 1) if group.gpu_cores else MILLI
+    return new_table(
+        state.ROOM,
+        1,
+        cores=min(cores, cores_left),
+        memory_mib=min(memory_mib, memory_left_mib),
+        gpus=0 if group.gpu_cores else group.gpus,
+        gpu_share=min(max(_gpu_rooms(group, scheduler), default=0), gpu_share_max),
+        jobs=min(scheduler.max_jobs_per_host or 2**30, 2**30),
+        core_mhz=(scheduler.full_clock_only and group.core_mhz) or np.inf,
+        cores_left=cores_left,
+        memory_left_mib=memory_left_mib,
+        cores_max=cores,
+        memory_max_mib=memory_mib,
+        gpu_share_max=gpu_share_max,
+    )
+
+
+def _sites(sites: Sequence[Site], schedulers: list[Scheduler]) -> Table:
     groups = np.cumsum([0, *(len(site.hosts) for site in sites)])
     hosts = np.cumsum([0, *(site.host_count for site in sites)])
-    rows = np.cumsum([0, *map(len, outages)])
-    table = new_table(
+    return new_table(
         state.SITE,
         len(sites),
         first_group=groups[:-1],
@@ -124,22 +195,38 @@ def _sites(sites: Sequence[Site], schedulers: list[Scheduler], seed: int) -> tup
         queue=[schedulers.index(site.scheduler) for site in sites],
         quota_cores=_milli([site.rent.quota_cores if site.rent else np.inf for site in sites]),
         quota_gpus=_milli([site.rent.quota_gpus if site.rent else np.inf for site in sites]),
+    )
+
+
+def _faults(sites: Sequence[Site], site_table: Table, seed: int) -> tuple[Table, Table, Ints]:
+    series = list(dict.fromkeys(outages for site in sites for outages in site.outages))
+    struck = [[s for s, site in enumerate(sites) if outages in site.outages] for outages in series]
+    victims = [np.arange(site_table["first_host"][s[0]], site_table["end_host"][s[-1]]) for s in struck]
+    outages = [_outages(outages, len(hosts)) for outages, hosts in zip(series, victims, strict=True)]
+    rows, victim_edges = (np.cumsum([0, *map(len, parts)]) for parts in (outages, victims))
+    faults = new_table(
+        state.FAULT,
+        len(series),
+        first_site=[s[0] for s in struck],
+        end_site=[s[-1] + 1 for s in struck],
+        first_victim=victim_edges[:-1],
+        end_victim=victim_edges[1:],
+        repeats=[outages.repeat for outages in series],
         first_outage=rows[:-1],
         outage_rows=np.diff(rows),
-        random=np.random.SeedSequence([seed, Draw.VICTIMS]).generate_state(len(sites), np.uint64),
+        random=np.random.SeedSequence([seed, Draw.VICTIMS]).generate_state(len(series), np.uint64),
     )
-    return table, np.concatenate(outages, dtype=state.OUTAGE)
+    all_outages = np.concatenate([np.zeros(0, state.OUTAGE), *outages], dtype=state.OUTAGE)
+    return faults, all_outages, np.concatenate([np.zeros(0, np.int64), *victims])
 
 
-def _outages(site: Site) -> Table:
-    if (outages := site.outages) is None:
-        return np.zeros(0, state.OUTAGE)
+def _outages(outages: Outages, host_count: int) -> Table:
     return new_table(
         state.OUTAGE,
         len(outages.share),
         interval_ms=outages.interval_ms,
         duration_ms=outages.duration_ms,
-        hosts=np.floor(outages.share.clip(0, 1) * site.host_count + 0.5),
+        hosts=np.floor(outages.share.clip(0, 1) * host_count + 0.5),
     )
 
 
@@ -152,7 +239,9 @@ def _groups(sites: Sequence[Site], site_table: Table) -> Table:
         first_host=hosts[:-1],
         end_host=hosts[1:],
         site=np.repeat(np.arange(len(sites)), site_table["end_group"] - site_table["first_group"]),
-        room=np.array([_room(group, site.scheduler) for site in sites for group in site.hosts], state.ROOM),
+        room=np.concatenate([_room(group, site.scheduler) for site in sites for group in site.hosts]),
+        cpu=np.array([capacities(group)[0] for group in groups], CAPACITY),
+        gpu=np.array([capacities(group)[1] for group in groups], CAPACITY),
         cores=_milli([group.cores for group in groups]),
         speed=[group.speed for group in groups],
         watts_per_core=[(g.power.peak_w - g.power.idle_w) / (g.cores * g.speed) for g in groups],
@@ -161,25 +250,34 @@ def _groups(sites: Sequence[Site], site_table: Table) -> Table:
     )
 
 
-def _hosts(site_table: Table, groups: Table) -> tuple[Table, Table, Table]:
+def _hosts(sites: Sequence[Site], site_table: Table, groups: Table) -> tuple[Table, Table, Table]:
     group = np.repeat(np.arange(len(groups)), groups["end_host"] - groups["first_host"])
-    site, rooms = groups["site"][group], groups["room"][group]
-    hosts = new_table(state.HOST, len(group), group=group, site=site, queue=site_table["queue"][site])
-    return hosts, rooms, (MILLI * (np.arange(rooms["gpus"].max()) < rooms["gpus"][:, None])).astype(np.int16)
+    site = groups["site"][group]
+    hosts = new_table(
+        state.HOST, len(group), group=group, site=site, queue=site_table["queue"][site], first_paced=NONE
+    )
+    by_group = [_gpu_rooms(group, site.scheduler) for site in sites for group in site.hosts]
+    widest = max(map(len, by_group))
+    gpu_rooms = np.array([rooms + [0] * (widest - len(rooms)) for rooms in by_group], np.int64)
+    return hosts, groups["room"][group], gpu_rooms[group]
 
 
-def _queues(sites: Sequence[Site], schedulers: list[Scheduler]) -> Table:
+def _queues(sites: Sequence[Site], schedulers: list[Scheduler], host_cores: Ints, hosts: Table) -> Table:
     served = [[g for site in sites if site.scheduler is s for g in site.hosts] for s in schedulers]
     return new_table(
         state.QUEUE,
         len(schedulers),
-        depth=[s.depth if s.order == "backfill" else 1 for s in schedulers],
+        depth=[s.depth if s.order in ("backfill", "patient") else 1 for s in schedulers],
+        backfills=[s.order == "backfill" for s in schedulers],
+        skips=[s.skips if s.order == "patient" else NONE for s in schedulers],
+        every_ms=[s.every_ms for s in schedulers],
+        choose_among=[min(s.choose_among, len(hosts)) for s in schedulers],
+        long_from_ms=[s.deferral.long_from_ms if s.deferral else 0 for s in schedulers],
+        punctual=[bool(s.deferral and s.deferral.punctual) for s in schedulers],
         ageing_ms=[s.ageing_ms if s.order == "ranked" else 0 for s in schedulers],
         shared=[sum(site.scheduler is s for site in sites) > 1 for s in schedulers],
         slowest_speed=[min(g.speed for g in groups) for groups in served],
         longest_wake_ms=[max(g.sleep.wake_ms if g.sleep else 0 for g in groups) for groups in served],
-        free_cores=[
-            sum(g.count * _room(g, s)[0] for g in gs) for s, gs in zip(schedulers, served, strict=True)
-        ],
+        free_cores=[host_cores[hosts["queue"] == q].sum() for q in range(len(schedulers))],
         reserved_ms=NONE,
     )

@@ -1,41 +1,49 @@
 """Hosts go down and come back. Which ones depends on the seed alone, so every policy meets the same."""
 
-import numpy as np
-
 from slackwater.cluster.backfill import cancel_reservation
+from slackwater.cluster.chance import draw_below
 from slackwater.cluster.hosts import note_freed, update_status
 from slackwater.cluster.state import Cluster, Event
-from slackwater.cluster.timers import set_timer
+from slackwater.cluster.timers import request_pass, set_timer
 from slackwater.model import heap
-from slackwater.model.arrays import Row
 from slackwater.model.kernel import subkernel
 
 
 @subkernel
-def turn_outage(c: Cluster, s: int) -> None:
-    """Begin a site's next outage, or end the present one."""
-    site, now_ms = c.sites[s], c.globals[0].now_ms
-    site.in_outage = not site.in_outage
-    site.outages += site.in_outage
-    outage = c.outages[site.first_outage + (site.outages - 1) % site.outage_rows]
-    victims = c.victims[site.first_host : site.end_host]
+def await_outage(c: Cluster, f: int) -> None:
+    fault = c.faults[f]
+    if fault.repeats or fault.outages < fault.outage_rows:
+        interval_ms = c.outages[fault.first_outage + fault.outages % fault.outage_rows].interval_ms
+        set_timer(c, Event.OUTAGE_TURNS, f, c.globals[0].now_ms + interval_ms)
+
+
+@subkernel
+def turn_outage(c: Cluster, f: int) -> None:
+    """Begin a fault's next outage, or end the present one."""
+    fault, now_ms = c.faults[f], c.globals[0].now_ms
+    fault.in_outage = not fault.in_outage
+    fault.outages += fault.in_outage
+    outage = c.outages[fault.first_outage + (fault.outages - 1) % fault.outage_rows]
+    victims = c.victims[fault.first_victim : fault.end_victim]
     for place in range(outage.hosts):
-        if site.in_outage:
-            drawn = place + _draw_below(site, len(victims) - place)
+        if fault.in_outage:
+            drawn = place + draw_below(fault, len(victims) - place)
             victims[place], victims[drawn] = victims[drawn], victims[place]
         host = c.hosts[victims[place]]
-        host.down, host.ready_ms = site.in_outage, now_ms
+        host.down, host.ready_ms = host.down + (1 if fault.in_outage else -1), now_ms
         update_status(c, victims[place])
         note_freed(c, victims[place])
 
-    if site.in_outage:
-        _fail_jobs_on_down_hosts(c, site.queue)
-        set_timer(c, Event.OUTAGE_TURNS, s, now_ms + outage.duration_ms)
+    for site in c.sites[fault.first_site : fault.end_site]:
+        site.outages += fault.in_outage
+        if fault.in_outage:
+            _fail_jobs_on_down_hosts(c, site.queue)
+        cancel_reservation(c, site.queue)
+        request_pass(c, site.queue, now_ms)
+    if fault.in_outage:
+        set_timer(c, Event.OUTAGE_TURNS, f, now_ms + outage.duration_ms)
     else:
-        following = c.outages[site.first_outage + site.outages % site.outage_rows]
-        set_timer(c, Event.OUTAGE_TURNS, s, now_ms + following.interval_ms)
-    cancel_reservation(c, site.queue)
-    set_timer(c, Event.PASS, site.queue, now_ms)
+        await_outage(c, f)
 
 
 @subkernel
@@ -45,10 +53,3 @@ def _fail_jobs_on_down_hosts(c: Cluster, q: int) -> None:
         for span in c.spans[job.first_span : job.first_span + job.span_count]:
             if c.hosts[span.host].down:
                 set_timer(c, Event.JOB_FAILS, job.index, c.globals[0].now_ms)
-
-
-@subkernel
-def _draw_below(site: Row, limit: int) -> int:
-    # Knuth's 64-bit linear congruential generator. Only its high bits are random enough.
-    site.random = site.random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    return int(np.int64(site.random >> np.uint64(33)) % limit)

@@ -27,12 +27,14 @@ class Outcomes:
 
     def reasons(self) -> Iterator[str]:
         """The policy's last word, then what the driver and the cluster did."""
-        columns = (column.tolist() for column in (self._out_of_slack, self.failures, self.rejected))
-        for reason, out_of_slack, failures, rejected in zip(self._decisions.reasons(), *columns, strict=True):
+        columns = (column.tolist() for column in (self._out_of_slack, self.failures, self.state))
+        for reason, out_of_slack, failures, state in zip(self._decisions.reasons(), *columns, strict=True):
             if out_of_slack:
                 reason += " Released when it had no slack left."
             if failures:
                 reason += f" Its host failed {'once' if failures == 1 else f'{failures} times'}."
-            if rejected:
+            if state == JobState.CANCELLED:
+                reason += " A parent did not complete."
+            if state == JobState.REJECTED:
                 reason += " It asks for more than its site has."
             yield reason.lstrip()

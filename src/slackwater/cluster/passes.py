@@ -1,52 +1,63 @@
 """A scheduling pass: start what can start, from the head of a queue."""
 
 from slackwater.cluster.backfill import cancel_reservation, ends_before_reservation, use_spare_room
-from slackwater.cluster.lifecycle import start
 from slackwater.cluster.placement import OVER_QUOTA, accept_offers, find_room, units_offered
 from slackwater.cluster.state import NONE, RECENTLY_FREED, Cluster, Event
-from slackwater.cluster.timers import set_timer
+from slackwater.cluster.stretches import start
+from slackwater.cluster.timers import request_pass, set_timer
+from slackwater.cluster.waiting import bring_forward, keep_front_in_order, recall_deferred
 from slackwater.model import heap
 from slackwater.model.arrays import Row
 from slackwater.model.kernel import inlined, subkernel
 
 
+@inlined
+def must_grow(c: Cluster) -> bool:
+    """Whether the driver has to enlarge a table before the next event or start."""
+    counts = c.globals[0]
+    return bool(counts.spans > counts.span_limit or counts.timings > counts.timing_limit)
+
+
 @subkernel
 def run_pass(c: Cluster, q: int) -> None:
-    queue, front, waiting = c.queues[q], c.front[q], c.waiting[q]
-    if queue.front_size and heap.size(waiting) and waiting[1].key < front[0].rank:  # only if ranked
-        heap.put(waiting, c.job_places, front[0].job, front[0].rank, front[0].turn)
-        queue.front_size = 0
+    queue, front, now_ms = c.queues[q], c.front[q], c.globals[0].now_ms
+    recall_deferred(c, q, now_ms)
+    keep_front_in_order(c, q)
+    patient = queue.skips != NONE
 
     # If no host has gained room since the last pass, only newcomers can start.
-    position = queue.front_size if queue.freed == queue.freed_at_last_pass else 0
-    while (
-        position < queue.depth and queue.free_cores and (position < queue.front_size or _bring_forward(c, q))
-    ):
-        if c.globals[0].spans > c.globals[0].span_limit:
-            set_timer(c, Event.PASS, q, c.globals[0].now_ms)  # begin again once the table has grown
+    position = queue.front_size if queue.freed == queue.freed_at_last_pass and not patient else 0
+    while position < queue.depth and (queue.free_cores or patient):
+        if must_grow(c):
+            set_timer(c, Event.PASS, q, now_ms)  # begin again afterwards
             queue.freed_at_last_pass = NONE
             return
-        if not _try_start(c, q, position):
-            position += 1
+        if position == queue.front_size and not bring_forward(c, q):
+            break
+        patience = c.patience[front[position].job]
+        if _try_start(c, q, position):
+            _leave_front(c, q, position)
+            if patient:  # it looks again from the head, so those that were passed over are so once more
+                position = patience.skips = 0
             continue
-        if position == 0:
-            cancel_reservation(c, q)
-        queue.front_size -= 1
-        for later in range(position, queue.front_size):
-            front[later] = front[later + 1]
+        if patient:
+            if patience.skips >= queue.skips:
+                break
+            patience.skips += 1
+        position += 1
     queue.freed_at_last_pass = queue.freed
+    if queue.punctual and heap.size(c.deferred[q]):
+        request_pass(c, q, c.deferred[q, 1].key)
 
 
 @subkernel
-def _bring_forward(c: Cluster, q: int) -> bool:
-    if heap.size(c.waiting[q]) == 0:
-        return False
-    first, waiter = c.waiting[q, 1], c.front[q, c.queues[q].front_size]
-    waiter.job, waiter.rank, waiter.turn = first.owner, first.key, first.tie
-    waiter.anywhere.lacking = waiter.unreserved.lacking = 0
-    heap.remove(c.waiting[q], c.job_places, waiter.job)
-    c.queues[q].front_size += 1
-    return True
+def _leave_front(c: Cluster, q: int, position: int) -> None:
+    if position == 0:
+        cancel_reservation(c, q)
+    front = c.front[q]
+    c.queues[q].front_size -= 1
+    for later in range(position, c.queues[q].front_size):
+        front[later] = front[later + 1]
 
 
 @inlined
@@ -57,7 +68,9 @@ def _try_start(c: Cluster, q: int, position: int) -> bool:
         c, q, job, waiter.anywhere, False
     ):
         return False
-    outlasts = position > 0 and not ends_before_reservation(c, q, c.jobs[c.front[q, 0].job], job)
+    outlasts = (
+        queue.backfills and position > 0 and not ends_before_reservation(c, q, c.jobs[c.front[q, 0].job], job)
+    )
     miss = waiter.unreserved if outlasts else waiter.anywhere
     if outlasts and not _worth_searching(c, q, job, miss, outlasts):
         return False

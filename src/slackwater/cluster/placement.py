@@ -1,12 +1,10 @@
-"""Which hosts a job gets: filters collect offers, and weighers choose among them."""
-
-import numpy as np
+"""Which hosts a job gets: those that pass the filters make offers, and the best are accepted."""
 
 from slackwater.cluster.hosts import next_with_status, occupy, units_that_fit
 from slackwater.cluster.state import NONE, Cluster, HostStatus
+from slackwater.cluster.weighers import best_host
 from slackwater.model.arrays import Row
 from slackwater.model.kernel import inlined, subkernel
-from slackwater.model.site import Weigher
 
 OVER_QUOTA = -1  # in place of a number of units
 
@@ -44,6 +42,7 @@ def find_room(c: Cluster, job: Row, unreserved: bool) -> int:
 def collect_offers(c: Cluster, job: Row, g: int, status: int, unreserved: bool) -> int:
     """Add the offers of a group's hosts of one status, and return how many units they would take."""
     hosts, end, offered = c.by_status[status], c.groups[g].end_host, 0
+    wanted = job.units + c.queues[c.sites[job.site].queue].choose_among - 1
     h = next_with_status(hosts, c.groups[g].first_host, end)
     while h < end:
         units = units_offered(c, job, h, unreserved)
@@ -53,7 +52,7 @@ def collect_offers(c: Cluster, job: Row, g: int, status: int, unreserved: bool) 
             c.globals[0].offers += 1
             offered += units
         # Hosts without jobs are alike, so the first few speak for the rest.
-        if status != HostStatus.OPEN and (offered >= job.units or not units_that_fit(c.rooms[h], job)):
+        if status != HostStatus.OPEN and (offered >= wanted or not units_that_fit(c.rooms[h], job)):
             break
         h = next_with_status(hosts, h + 1, end)
     return offered
@@ -82,7 +81,7 @@ def accept_offers(c: Cluster, job: Row) -> None:
             if offer.units == roomiest < left:
                 occupy(c, offer.host, job.index, roomiest)
                 offer.units, left = 0, left - roomiest
-    occupy(c, _best_host(c, job, left), job.index, left)
+    occupy(c, best_host(c, job, left), job.index, left)
 
 
 @subkernel
@@ -93,47 +92,3 @@ def _within_quota(c: Cluster, job: Row, s: int, unreserved: bool) -> bool:
     if held_back and (job.cores > queue.spare_quota_cores or job.gpus > queue.spare_quota_gpus):
         return False
     return bool(job.cores <= site.quota_cores and job.gpus <= site.quota_gpus)
-
-
-@subkernel
-def _best_host(c: Cluster, job: Row, units: int) -> int:
-    """The highest weighted score among offers of at least `units`; the first host on a tie."""
-    count = 0
-    for index in range(c.globals[0].offers):
-        if c.offers[index].units >= units:
-            c.offers[count].host, c.offers[count].score = c.offers[index].host, 0.0
-            count += 1
-    offers = c.offers[:count]
-    for weigher, weight in enumerate(c.weights[c.sites[job.site].queue]):
-        if weight == 0 or count == 1:
-            continue
-        low, high = np.inf, -np.inf
-        for offer in offers:
-            offer.measure = _measure(c, weigher, job, offer.host)
-            low, high = min(low, offer.measure), max(high, offer.measure)
-        if high > low:
-            for offer in offers:
-                offer.score += weight * (offer.measure - low) / (high - low)
-    best = offers[0]
-    for offer in offers:
-        if offer.score > best.score or (offer.score == best.score and offer.host < best.host):
-            best = offer
-    return int(best.host)
-
-
-@inlined
-def _measure(c: Cluster, weigher: int, job: Row, h: int) -> float:
-    room, group = c.rooms[h], c.groups[c.hosts[h].group]
-    if weigher == Weigher.LOAD:
-        return float(1 - room.cores / group.cores)
-    if weigher == Weigher.FREE_CORES:
-        return float(room.cores)
-    if weigher == Weigher.FREE_MEMORY:
-        return float(room.memory_mib)
-    if weigher == Weigher.FREE_GPUS:
-        return float(room.gpus)
-    if weigher == Weigher.HOME:
-        return 1.0 if group.site == job.data_site else 0.0
-    if weigher == Weigher.JOBS:
-        return float(c.hosts[h].jobs)
-    return float(group.speed if weigher == Weigher.SPEED else group.watts_per_core)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slackwater.model.arrays import Table, record
+from slackwater.model.demand import CAPACITY, Demand
 
 MILLI = 1000
 NONE = -1  # in place of an index
@@ -15,14 +16,24 @@ RECENTLY_FREED = 256
 class JobState(IntEnum):
     UNSUBMITTED = 0
     HELD = 1
-    MOVING = 2
-    QUEUED = 3
-    STARTING = 4
-    RUNNING = 5
-    SAVING = 6
-    COMPLETED = 7
-    FAILED = 8  # it ran out of retries
-    REJECTED = 9  # it could never fit at the site it was released to
+    BLOCKED = 2  # released, but its parents have not all completed
+    MOVING = 3
+    QUEUED = 4
+    STARTING = 5
+    RUNNING = 6
+    SAVING = 7
+    COMPLETED = 8
+    FAILED = 9  # it ran out of retries
+    REJECTED = 10  # it could never fit at the site it was released to
+    CANCELLED = 11  # a parent did not complete
+
+
+class Pausing(IntEnum):
+    """What follows once a job has saved."""
+
+    NO = 0
+    TO_HOLD = 1
+    TO_QUEUE = 2
 
 
 class HostStatus(IntEnum):
@@ -36,13 +47,15 @@ class HostStatus(IntEnum):
 class Event(IntEnum):
     """Events at one instant happen in this order, and those of one kind by the index of their subject."""
 
-    STRETCH_ENDS = 0
-    JOB_FAILS = 1
-    OUTAGE_TURNS = 2
-    RELEASE = 3  # the policy is called just before these
-    ARRIVAL = 4
-    PASS = 5
-    SLEEP = 6
+    SAMPLE_ENDS = 0
+    STRETCH_ENDS = 1
+    JOB_FAILS = 2
+    OUTAGE_TURNS = 3
+    UNBLOCKED = 4
+    RELEASE = 5  # the policy is called just before these
+    ARRIVAL = 6
+    PASS = 7
+    SLEEP = 8
 
 
 JOB = record(
@@ -52,6 +65,7 @@ JOB = record(
     unit_gpus=np.int32,
     unit_gpu_share=np.int32,
     units=np.int32,
+    least_core_mhz=np.float32,
     site=np.int16,  # where it is going
     data_site=np.int16,  # where it is
     group=np.int32,  # to try first
@@ -59,7 +73,11 @@ JOB = record(
     movable=np.bool_,
     roams=np.bool_,  # it may run at any site of its queue
     has_deadline=np.bool_,
-    pausing=np.bool_,
+    pausing=np.int8,
+    orphaned=np.bool_,  # a parent did not complete
+    was_held=np.bool_,
+    out_of_slack=np.bool_,  # the driver set its release, not the policy
+    parents_left=np.int32,
     index=np.int64,
     estimate_ms=np.int64,
     cores=np.int64,
@@ -77,13 +95,40 @@ JOB = record(
     first_span=np.int64,  # of its present stretch, which has a span for each host
     span_count=np.int32,
     failures=np.int32,
-    was_held=np.bool_,
-    out_of_slack=np.bool_,  # the driver set its release, not the policy
+    checkpoints=np.int32,  # since it last started
 )
 
 FIT = np.dtype([("units", np.int32), ("slowest_speed", np.float64)])  # 0 units if it could never run
 
-ROOM = record(cores=np.int64, memory_mib=np.int64, gpus=np.int32, gpu_share=np.int32, jobs=np.int32)
+# Few runs need these two. Apart from JOB, their pages are otherwise never touched.
+PATIENCE = record(due_ms=np.int64, rank=np.int64, skips=np.int64)
+PACE = record(
+    next_job=np.int64,  # on the same host
+    sample=np.int64,
+    end_ms=np.int64,  # the progress at which that sample ends
+    left_ms=np.float64,  # until then, at speed 1
+    cpu=np.float64,  # the share of the host's that it wants
+    gpu=np.float64,
+    speed=np.float64,
+    done=np.bool_,
+)
+
+ROOM = record(
+    # What one more job could get:
+    cores=np.int64,
+    memory_mib=np.int64,
+    gpus=np.int32,
+    gpu_share=np.int32,
+    jobs=np.int32,
+    core_mhz=np.float32,
+    # That is the least of what is not yet promised, overcommitment included, and what the host really has.
+    cores_left=np.int64,
+    memory_left_mib=np.int64,
+    cores_max=np.int64,
+    memory_max_mib=np.int64,
+    gpu_share_max=np.int64,
+    gpus_used=np.int64,
+)
 
 HOST = record(
     group=np.int32,
@@ -91,11 +136,13 @@ HOST = record(
     queue=np.int16,
     jobs=np.int32,
     status=np.int8,
-    down=np.bool_,
     reserved=np.bool_,
+    down=np.int16,  # how many outages it is in
     ready_ms=np.int64,  # when it will have woken
     nap=np.int64,  # its open span of sleep
     projection=np.int64,  # the last one that looked at it
+    first_paced=np.int64,  # of the jobs whose pace it sets
+    paced_ms=np.int64,  # when it last brought them up to date
 )
 
 GROUP = record(
@@ -105,6 +152,8 @@ GROUP = record(
     room=ROOM,  # of an empty host
     cores=np.int64,
     speed=np.float64,
+    cpu=CAPACITY,
+    gpu=CAPACITY,
     watts_per_core=np.float64,
     sleep_after_ms=np.int64,
     wake_ms=np.int64,
@@ -118,6 +167,16 @@ SITE = record(
     queue=np.int64,
     quota_cores=np.int64,  # what is left of it
     quota_gpus=np.int64,
+    outages=np.int64,  # begun so far
+)
+
+# One series of outages.
+FAULT = record(
+    first_site=np.int64,
+    end_site=np.int64,
+    first_victim=np.int64,
+    end_victim=np.int64,
+    repeats=np.bool_,
     first_outage=np.int64,
     outage_rows=np.int64,
     outages=np.int64,  # begun so far
@@ -128,7 +187,15 @@ SITE = record(
 OUTAGE = record(interval_ms=np.int64, duration_ms=np.int64, hosts=np.int64)
 
 QUEUE = record(
-    depth=np.int64,  # 1 unless it backfills
+    depth=np.int64,  # 1 unless jobs may pass the head
+    backfills=np.bool_,
+    skips=np.int64,  # NONE unless it is patient
+    every_ms=np.int64,
+    choose_among=np.int64,
+    defers_short=np.bool_,
+    defers_long=np.bool_,
+    long_from_ms=np.int64,
+    punctual=np.bool_,
     ageing_ms=np.int64,  # 0 unless it is ranked
     shared=np.bool_,
     slowest_speed=np.float64,
@@ -154,17 +221,28 @@ WAITER = record(job=np.int64, rank=np.int64, turn=np.int64, anywhere=MISS, unres
 OFFER = record(host=np.int64, units=np.int64, measure=np.float64, score=np.float64)
 
 GLOBALS = record(
+    from_ms=np.int64,
     now_ms=np.int64,
     spans=np.int64,
     span_limit=np.int64,  # beyond this many, the table must grow before the next event or start
+    timings=np.int64,
+    timing_limit=np.int64,
     offers=np.int64,
     turns=np.int64,
     projections=np.int64,
     held=np.int64,
     ended=np.int64,
+    random=np.uint64,
+    pooled_gpus=np.bool_,
+    # As in the workload:
     checkpoint_ms=np.int64,
     checkpoint_every_ms=np.int64,
+    checkpoint_growth=np.float64,
+    checkpoint_counts_at_once=np.bool_,
+    pause_ms=np.int64,
     retries=np.int64,
+    slows_down=np.bool_,
+    transfer_on_host=np.bool_,
 )
 
 
@@ -175,24 +253,33 @@ class Cluster(NamedTuple):
     jobs: Table
     fits: Table  # by job and site
     ended: Table  # jobs, in the order in which they ended
+    first_child: Table  # job j's children are `children[first_child[j] : first_child[j + 1]]`
+    children: Table
+    patience: Table  # by job
+    paces: Table  # by job
+    demand: Demand
     spans: Table
+    timings: Table
     hosts: Table
     rooms: Table  # a row for each host now, then one for each as projected
     gpu_rooms: Table  # likewise, with a column for each GPU
     by_status: Table  # a bit set of hosts for each status
     groups: Table
     sites: Table
+    intensity: Table  # by site: now, and the mean over 1, 2, ... hours
+    faults: Table
     outages: Table
-    victims: Table  # hosts, shuffled within each site
+    victims: Table  # the hosts of each fault, shuffled
     queues: Table
     weights: Table  # by queue
     waiting: Table  # by queue, a heap of queued jobs
     front: Table  # by queue, the waiters that passes have already looked at, in order
+    deferred: Table  # by queue, a heap of jobs by when their slack runs out
     ends: Table  # by queue, a heap of running jobs by expected end
-    job_places: Table  # in `waiting` or `ends`
+    job_places: Table  # in `waiting`, `deferred` or `ends`
     freed: Table  # by queue, a ring of the hosts that last gained room
     reserved: Table  # by queue
-    timers: Table  # a heap with room for one event of each job, host, site and queue
+    timers: Table  # a heap with room for one event of each job, fault and queue, and two of each host
     timer_places: Table
     offers: Table  # scratch for placement
     walk: Table  # scratch for backfill

@@ -1,4 +1,4 @@
-"""Future events. Each job, host, site and queue has one timer, and setting it again replaces its event."""
+"""Future events. A subject has one timer for them, and setting it again replaces its event."""
 
 from slackwater.cluster.state import Cluster, Event
 from slackwater.model import heap
@@ -18,11 +18,18 @@ def clear_timer(c: Cluster, event: int, subject: int) -> None:
 
 
 @subkernel
+def request_pass(c: Cluster, q: int, at_ms: int) -> None:
+    """At the queue's next turn from that instant on."""
+    set_timer(c, Event.PASS, q, at_ms + (c.globals[0].from_ms - at_ms) % c.queues[q].every_ms)
+
+
+@subkernel
 def _timer(c: Cluster, event: int, subject: int) -> int:
     if event == Event.PASS:
         return subject
     if event == Event.OUTAGE_TURNS:
         return subject + len(c.queues)
+    first_host = len(c.queues) + len(c.faults)
     if event == Event.SLEEP:
-        return subject + len(c.queues) + len(c.sites)
-    return subject + len(c.queues) + len(c.sites) + len(c.hosts)
+        return first_host + subject
+    return first_host + len(c.hosts) * (1 if event == Event.SAMPLE_ENDS else 2) + subject

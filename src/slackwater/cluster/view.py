@@ -32,7 +32,11 @@ class SimulatedSite:
             asleep = int((status == HostStatus.ASLEEP).sum())
             states.append(
                 GroupState(
-                    group, up["cores"].sum() / MILLI, int(up["gpus"].sum()), asleep, group.count - len(up)
+                    group,
+                    up["cores_left"].sum() / MILLI,
+                    int(up["gpus"].sum()),
+                    asleep,
+                    group.count - len(up),
                 )
             )
         return states
@@ -66,7 +70,7 @@ class SimulatedView:
         )
         self.now_ms = int(cluster.globals["now_ms"][0])
         self.sites = sites
-        self.pausable, self.checkpoint_ms = workload.pausable, workload.checkpoint_ms
+        self.pausable, self.checkpoint_ms = workload.pausable, workload.pause_ms
 
     @cached_property
     def arrived(self) -> Jobs:
@@ -78,7 +82,7 @@ class SimulatedView:
 
     @cached_property
     def queued(self) -> Jobs:
-        return self._in_states(JobState.MOVING, JobState.QUEUED)
+        return self._in_states(JobState.BLOCKED, JobState.QUEUED)
 
     @cached_property
     def running(self) -> Jobs:
@@ -98,7 +102,7 @@ class SimulatedView:
             latest_ms[running] += self.now_ms - stretch["from_ms"]
             progress_ms[running] += ((self.now_ms - stretch["from_ms"]) * stretch["speed"]).astype(np.int64)
         estimate_ms = jobs["estimate_ms"]
-        at_site = jobs["data_site"][:, None] == np.arange(len(c.sites))
+        at_site = jobs["site"][:, None] == np.arange(len(c.sites))
         return Jobs(
             index=index.copy(),
             submitted_ms=jobs["submitted_ms"],
@@ -109,6 +113,7 @@ class SimulatedView:
             memory_mib=jobs["memory_mib"].astype(float),
             gpus=jobs["gpus"] / MILLI,
             flexible=flexible,
+            parents_left=jobs["parents_left"].astype(np.int64),
             site=jobs["site"].astype(np.int64),
             allowed=(c.fits["units"][index] > 0) & (at_site | jobs["movable"][:, None]),
             transfer_ms=jobs["transfer_ms"],

@@ -65,6 +65,9 @@ def _rise(model: Row, load: float) -> float:
         return load**2
     if model.curve == Curve.CUBIC:
         return load**3
-    if model.curve == Curve.EXPONENTIAL:
-        return (1 + load - math.exp(-load / model.shape)) / 2
+    if model.curve == Curve.CALIBRATED:
+        return float(2 * load - load**model.shape) if load else 0.0
+    if model.curve == Curve.EXPONENTIAL or model.curve == Curve.EXPONENTIAL_DVFS:
+        load = load if model.curve == Curve.EXPONENTIAL else load**3
+        return (1 + load - math.exp(-load / model.shape)) / 2 if load else 0.0
     return 1.0

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from slackwater.meter.battery import BatteryFlow, battery_flow
 from slackwater.meter.curves import power_w
-from slackwater.meter.sweep import Demand
-from slackwater.meter.work import NO_POWER, demand_of, work_on_hosts
+from slackwater.meter.work import NO_POWER, timings_by_span, work_on_hosts
 from slackwater.model.arrays import Floats, Table
+from slackwater.model.demand import Demand, demand_of
 from slackwater.model.signal import Signal
 from slackwater.model.site import Site
 from slackwater.model.spans import Activity
@@ -18,12 +19,14 @@ from slackwater.model.workload import Workload
 
 @dataclass(frozen=True, eq=False)
 class SiteReading:
-    power_w: Signal
+    power_w: Signal  # from the grid
     energy_kwh: float
     carbon_kg: float
     work_energy_kwh: float
     work_carbon_kg: float
     cost: float | None
+    battery: BatteryFlow | None
+    embodied_carbon_kg: float | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,15 +55,24 @@ class Meter:
     """
 
     def __init__(
-        self, spans: Table, workload: Workload, sites: Sequence[Site], from_ms: int, to_ms: int
+        self,
+        spans: Table,
+        timings: Table,
+        workload: Workload,
+        sites: Sequence[Site],
+        from_ms: int,
+        to_ms: int,
     ) -> None:
-        self._sites, self._from_ms, self._demand = sites, from_ms, demand_of(workload)
+        self._sites, self._from_ms, self._demand = sites, from_ms, demand_of(workload, sites)
         self._first_hosts = np.cumsum([0, *(site.host_count for site in sites)]).tolist()
         self.job_energy_kwh, self.job_carbon_kg = np.zeros((2, len(workload.log)))
         self._work: list[tuple[list[Signal], float, float]] = []
+        by_span = timings_by_span(timings if workload.slows_down else None, len(spans))
         for index, site in enumerate(sites):
             intensity = site.grid.g_per_kwh.between(from_ms, to_ms)
-            work = work_on_hosts(spans, self._demand, site, index, self._first_hosts[index], intensity)
+            work = work_on_hosts(
+                spans, by_span, self._demand, site, index, self._first_hosts[index], intensity
+            )
             moves = _select(spans, index, Activity.TRANSFER, Activity.TRANSFER)
             moves_kwh = workload.transfer_kwh[moves["job"]] / 2
             moves_w, moves_g = _transfers(moves, moves_kwh, intensity)
@@ -86,19 +98,30 @@ class Meter:
                 _select(spans, index, Activity.ASLEEP, Activity.ASLEEP), site, first_host, from_ms, to_ms
             )
         idle_w = Signal.sum([*hosts_w, Signal.constant(site.background_w, from_ms, to_ms)], from_ms, to_ms)
-        idle_kwh, idle_g = _integrate(idle_w, site.grid.g_per_kwh.between(from_ms, to_ms))
+        intensity = site.grid.g_per_kwh.between(from_ms, to_ms)
+        idle_kwh, idle_g = _integrate(idle_w, intensity)
 
         work_w, work_kwh, work_g = self._work[index]
         total_w = Signal.sum([idle_w, *work_w], from_ms, to_ms)
-        energy_kwh = site.pue * (idle_kwh + work_kwh)
-        bill = None if site.price_per_kwh is None else site.price_per_kwh * energy_kwh
+        total_w = Signal(total_w.edges_ms, site.pue * total_w.values)
+        energy_kwh, grams = site.pue * (idle_kwh + work_kwh), site.pue * (idle_g + work_g)
+        flow, embodied_kg = None, None
+        if battery := site.battery:
+            flow = battery_flow(battery, total_w, intensity)
+            stored_kwh, stored_g = _integrate(flow.charging_w, intensity)
+            total_w, energy_kwh, grams = flow.grid_w, energy_kwh + stored_kwh, grams + stored_g
+            embodied_kg = battery.embodied_kg * (to_ms - from_ms) / (battery.lifetime_ms or np.inf)
+
+        bill = None if site.price_per_kwh is None else site.price_per_kwh * float(energy_kwh)
         return SiteReading(
-            power_w=Signal(total_w.edges_ms, site.pue * total_w.values),
+            power_w=total_w,
             energy_kwh=float(energy_kwh),
-            carbon_kg=float(site.pue * (idle_g + work_g) / 1000),
+            carbon_kg=float(grams / 1000),
             work_energy_kwh=float(site.pue * work_kwh),
             work_carbon_kg=float(site.pue * work_g / 1000),
             cost=None if bill is None and rent is None else (bill or 0.0) + (rent or 0.0),
+            battery=flow,
+            embodied_carbon_kg=embodied_kg,
         )
 
 
@@ -146,9 +169,9 @@ def _rented(held: Table, site: Site, first_host: int, demand: Demand) -> tuple[l
     assert site.rent
     host, hours = held["host"] - first_host, (held["to_ms"] - held["from_ms"]) / HOUR_MS
     cores = demand.cores[held["job"]] * held["share"]
-    gpus = demand.gpu_share[held["job"]] * np.bitwise_count(held["gpus"])
+    gpus = demand.gpu_amount[held["job"]] * np.bitwise_count(held["gpus"])
     core_w = _per_host(site, [power_w(g.power, 0) / g.cores for g in site.hosts])
-    gpu_w = _per_host(site, [power_w(g.gpu_power or NO_POWER, 0) for g in site.hosts])
+    gpu_w = _per_host(site, [power_w(g.gpu_power or NO_POWER, 0) / (g.gpu_cores or 1) for g in site.hosts])
     idle_w = Signal.stack(held["from_ms"], held["to_ms"], cores * core_w[host] + gpus * gpu_w[host])
     if site.rent.per_core_hour is None and site.rent.per_gpu_hour is None:
         return [idle_w], None

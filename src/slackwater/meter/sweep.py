@@ -12,7 +12,9 @@ import numpy as np
 from slackwater.meter.curves import draw_w
 from slackwater.model import heap
 from slackwater.model.arrays import Floats, Ints, Row, Table, record
+from slackwater.model.demand import CAPACITY, Demand, held_share, sample_at
 from slackwater.model.kernel import kernel, subkernel
+from slackwater.model.reference import by_reference
 from slackwater.model.spans import Activity
 from slackwater.model.units import NEVER_MS
 
@@ -20,7 +22,7 @@ OUT_OF_ROOM = -1
 
 PROCESSOR = record(
     model=np.int64,
-    capacity=np.float64,  # in cores, or 1 for a GPU
+    capacity=CAPACITY,
     background=np.float64,
     base_w=np.float64,  # with only the background load
     usage=np.float64,
@@ -38,6 +40,7 @@ LOAD = record(
     on_gpu=np.bool_,
     held=np.float64,  # share of the processor
     sample=np.int64,
+    timing=np.int64,
     usage=np.float64,
     energy=np.float64,  # the processor's totals when the usage was last set
     carbon=np.float64,
@@ -47,20 +50,10 @@ LOAD = record(
 CLOCK = record(now_ms=np.int64, area=np.float64, work_w=np.float64, busy_loads=np.int64, free_load=np.int64)
 
 
-class Demand(NamedTuple):
-    """What jobs use. Job j's samples are `first_sample[j]` up to `first_sample[j + 1]`."""
-
-    cores: Floats
-    gpu_share: Floats  # of each GPU that it holds
-    utilisation: float  # for a job with no samples
-    first_sample: Ints
-    sample_end_ms: Ints
-    cpu: Floats
-    gpu: Floats  # empty if not sampled
-
-
 class Sweep(NamedTuple):
     spans: Table  # of all sites, in order of start
+    first_timing: Ints  # by span; empty unless contention set the pace
+    timings_ms: Ints
     site: int
     first_host: int
     demand: Demand
@@ -81,8 +74,9 @@ class Sweep(NamedTuple):
 
 
 @kernel
-def sweep(s: Sweep) -> int:
+def sweep(tables: Sweep) -> int:
     """Return how many steps of power were written, or OUT_OF_ROOM."""
+    s = by_reference(tables)
     clock, span, edge, edge_area, steps = s.clock[0], 0, 0, 0.0, 0
     while True:
         while span < len(s.spans) and not _draws_here(s.spans[span], s.site):
@@ -117,13 +111,7 @@ def _draws_here(span: Row, site: int) -> bool:
 @subkernel
 def _begin(s: Sweep, index: int) -> None:
     span, clock, demand = s.spans[index], s.clock[0], s.demand
-    first, end = demand.first_sample[span.job], demand.first_sample[span.job + 1]
-    while first < end:  # a binary search for the sample that the span begins in
-        middle = (first + end) // 2
-        first, end = (
-            (middle + 1, end) if demand.sample_end_ms[middle] <= span.progress_ms else (first, middle)
-        )
-
+    first = sample_at(demand, span.job, span.progress_ms)
     for slot in range(s.per_host):
         if slot == 0 or span.gpus >> (slot - 1) & 1:
             row = clock.free_load
@@ -131,8 +119,9 @@ def _begin(s: Sweep, index: int) -> None:
             clock.free_load = load.next_free - 1 if load.next_free else row + 1
             load.span, load.sample, load.on_gpu = index, first, slot > 0
             load.processor = (span.host - s.first_host) * s.per_host + slot
-            amount = demand.gpu_share[span.job] if slot else demand.cores[span.job] * span.share
-            load.held = amount / s.processors[load.processor].capacity
+            load.timing = s.first_timing[index] if len(s.first_timing) else 0
+            whole = held_share(demand, span.job, load.on_gpu, s.processors[load.processor].capacity)
+            load.held = whole if slot else whole * span.share
             _change(s, row)
 
 
@@ -156,6 +145,11 @@ def _change(s: Sweep, row: int) -> None:
         level = 0.0
         for sample in samples[first:end]:
             level = max(level, sample)
+    elif len(s.first_timing):
+        level = samples[load.sample]
+        if load.timing < s.first_timing[load.span + 1]:
+            until_ms = s.timings_ms[load.timing]
+            load.sample, load.timing = load.sample + 1, load.timing + 1
     else:
         level = samples[load.sample]
         while load.sample + 1 < end and samples[load.sample + 1] == level:

@@ -1,23 +1,20 @@
 """The power that jobs add at a site, and each job's part in it."""
 
-from dataclasses import dataclass
-from typing import Final
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from slackwater.meter.curves import model_table, power_w
-from slackwater.meter.sweep import CLOCK, LOAD, OUT_OF_ROOM, PROCESSOR, Demand, Sweep, sweep
-from slackwater.model.arrays import Floats, Table, new_table
+from slackwater.meter.sweep import CLOCK, LOAD, OUT_OF_ROOM, PROCESSOR, Sweep, sweep
+from slackwater.model.arrays import Floats, Ints, Table, new_table
+from slackwater.model.demand import CAPACITY, Demand, capacities
 from slackwater.model.heap import ENTRY
-from slackwater.model.jobs import Usage
 from slackwater.model.power import Curve, PowerModel
 from slackwater.model.signal import Signal
-from slackwater.model.site import Site
+from slackwater.model.site import HostGroup, Site
 from slackwater.model.units import WATT_MS_PER_KWH
-from slackwater.model.workload import Workload
 
 NO_POWER = PowerModel(Curve.CONSTANT, 0.0, 0.0)
-_PLAIN: Final = ("C_CONTIGUOUS", "WRITEABLE")  # for any other kind of array, the sweep would be compiled anew
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,30 +26,39 @@ class Work:
     job_g: Floats
 
 
-def demand_of(workload: Workload) -> Demand:
-    log, nothing = workload.log, np.empty(0)
-    usage = log.usage or Usage(np.zeros(len(log) + 1, np.int64), np.empty(0, np.int64), nothing)
-    return Demand(
-        cores=np.require(log.cores, float, _PLAIN),
-        gpu_share=np.zeros(len(log)) if log.gpus is None else np.minimum(log.gpus, 1.0),
-        utilisation=float(workload.utilisation),
-        first_sample=np.require(usage.first, np.int64, _PLAIN),
-        sample_end_ms=np.require(usage.end_ms, np.int64, _PLAIN),
-        cpu=np.require(usage.cpu, float, _PLAIN),
-        gpu=nothing if usage.gpu is None else np.require(usage.gpu, float, _PLAIN),
-    )
+def timings_by_span(timings: Table | None, span_count: int) -> tuple[Ints, Ints]:
+    """Where each span's timings begin, and their instants."""
+    if timings is None:
+        return np.zeros(0, np.int64), np.zeros(0, np.int64)
+    counts = np.bincount(timings["span"], minlength=span_count)
+    return np.append(0, counts.cumsum()), timings["at_ms"][timings["span"].argsort(kind="stable")]
+
+
+def gpu_model(group: HostGroup) -> PowerModel:
+    """Of one GPU, or of all if they are pooled, since they then share the load evenly."""
+    model, count = group.gpu_power or NO_POWER, group.gpus if group.gpu_cores else 1
+    points = tuple((load, count * watts) for load, watts in model.points)
+    return replace(model, idle_w=count * model.idle_w, peak_w=count * model.peak_w, points=points)
 
 
 def work_on_hosts(
-    spans: Table, demand: Demand, site: Site, index: int, first_host: int, intensity: Signal
+    spans: Table,
+    timings: tuple[Ints, Ints],
+    demand: Demand,
+    site: Site,
+    index: int,
+    first_host: int,
+    intensity: Signal,
 ) -> Work:
-    models = [model for group in site.hosts for model in (group.power, group.gpu_power or NO_POWER)]
-    per_host = 1 + max(group.gpus for group in site.hosts)
+    models = [model for group in site.hosts for model in (group.power, gpu_model(group))]
+    per_host = 1 + max(min(group.gpus, 1) if group.gpu_cores else group.gpus for group in site.hosts)
     most_loads = len(spans) + int(np.bitwise_count(spans["gpus"]).sum()) + 1
     most_steps = 2 * len(spans) + len(demand.cpu)
     while True:
         state = Sweep(
             spans=spans,
+            first_timing=timings[0],
+            timings_ms=timings[1],
             site=index,
             first_host=first_host,
             demand=demand,
@@ -78,7 +84,7 @@ def work_on_hosts(
 
 def _processors(site: Site, models: list[PowerModel], per_host: int) -> Table:
     counts = [group.count for group in site.hosts]
-    capacity = np.array([(group.cores, 1.0) for group in site.hosts]).ravel()
+    capacity = np.array([each for group in site.hosts for each in capacities(group)], CAPACITY)
     background = np.array([(group.background, 0.0) for group in site.hosts]).ravel()
     base_w = np.array([power_w(*pair) for pair in zip(models, background, strict=True)])
     model = (2 * np.repeat(np.arange(len(counts)), counts)[:, None] + (np.arange(per_host) > 0)).ravel()

@@ -40,15 +40,15 @@ def remove(heap: Table, place: Table, owner: int) -> None:
 
 @subkernel
 def _settle(heap: Table, place: Table, at: int, owner: int, key: int, tie: int) -> None:
-    while at > 1 and not _precedes(heap[at // 2], key, tie):
+    while at > 1 and not precedes(heap[at // 2], key, tie):
         heap[at] = heap[at // 2]
         place[heap[at].owner] = at
         at //= 2
     while 2 * at <= size(heap):
         child = 2 * at
-        if child < size(heap) and _precedes(heap[child + 1], heap[child].key, heap[child].tie):
+        if child < size(heap) and precedes(heap[child + 1], heap[child].key, heap[child].tie):
             child += 1
-        if not _precedes(heap[child], key, tie):
+        if not precedes(heap[child], key, tie):
             break
         heap[at] = heap[child]
         place[heap[at].owner] = at
@@ -58,5 +58,5 @@ def _settle(heap: Table, place: Table, at: int, owner: int, key: int, tie: int) 
 
 
 @subkernel
-def _precedes(entry: Row, key: int, tie: int) -> bool:
+def precedes(entry: Row, key: int, tie: int) -> bool:
     return bool(entry.key < key or (entry.key == key and entry.tie < tie))

@@ -14,6 +14,8 @@ class Curve(IntEnum):
     CUBIC = 4
     EXPONENTIAL = 5  # GreenCloud's: (1 + load - exp(-load / shape)) / 2 of the way from idle to peak
     MEASURED = 6  # straight lines between points
+    EXPONENTIAL_DVFS = 7  # the same, of the load cubed
+    CALIBRATED = 8  # 2 * load - load ** shape of the way, after Fan, Weber and Barroso
 
 
 @dataclass(frozen=True)

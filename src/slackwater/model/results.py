@@ -18,6 +18,7 @@ class SiteResult:
     energy_kwh: float
     carbon_kg: float
     jobs_completed: int
+    embodied_carbon_kg: float | None = None  # of its battery, for the period; not part of `carbon_kg`
 
 
 @dataclass(frozen=True, eq=False)

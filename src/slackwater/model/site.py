@@ -12,6 +12,7 @@ from slackwater.model.power import PowerModel
 from slackwater.model.signal import Grid
 from slackwater.model.units import HOUR_MS
 
+MAX_HOSTS = 1_000_000
 MAX_GPUS_PER_HOST = 63  # a span records its GPUs as the bits of one integer
 
 
@@ -36,6 +37,9 @@ class HostGroup:
     gpu_power: PowerModel | None = None  # of each GPU
     sleep: Sleep | None = None
     background: float = 0.0  # share of each host's cores that other work always uses
+    core_mhz: float | None = None  # with the log's MHz too, load is counted in MHz and not in cores
+    gpu_mhz: float | None = None  # likewise, of one whole GPU
+    gpu_cores: int | None = None  # of one GPU. Jobs then ask for these, from a pool of all the host's GPUs
 
     @property
     def cores_for_jobs(self) -> float:
@@ -63,17 +67,99 @@ class Weigher(IntEnum):
     SPEED = 5
     WATTS_PER_CORE = 6  # above idle, at full load, for the same work
     HOME = 7  # 1 at the site where the job is
+    USED_CORES = 8
+    USED_GPUS = 9
+    FREE_MEMORY_PER_CORE = 10
+    CAPACITY = 11  # cores times their clock or speed
+    INTENSITY = 12  # of its site's grid, now
+    INTENSITY_OVER_RUN = 13  # the forecast mean over the job's whole hours, and at least the present one
+
+
+@dataclass(frozen=True)
+class Overcommit:
+    """How many times over a host may be promised. One job alone never gets more than the host has."""
+
+    cores: float = 1.0
+    memory: float = 1.0
+    gpus: float = 1.0  # only pooled ones
+
+
+@dataclass(frozen=True)
+class Deferral:
+    """The queue passes over flexible jobs unless the grid is clean or their slack is gone.
+
+    Clean is below a quantile of the next steps' forecast. With `trailing_steps` it is below the mean of the
+    latest steps instead, and for a short job intensity must also have just risen.
+    """
+
+    short_quantile: float = 0.2
+    long_quantile: float = 0.35
+    long_from_ms: int = 2 * HOUR_MS
+    forecast_steps: int = 24  # the present one included
+    trailing_steps: int | None = None
+    punctual: bool = True  # otherwise a job whose slack is gone waits for some other cause to serve the queue
+
+
+@dataclass(frozen=True)
+class Preemption:
+    """At each step of the grid above a quantile of the forecast, or a trailing mean, running jobs requeue."""
+
+    quantile: float = 0.6
+    forecast_steps: int = 24
+    trailing_steps: int | None = None
+    all_jobs: bool = False  # also critical ones, and those with no slack left
 
 
 @dataclass(frozen=True, eq=False)
 class Scheduler:
     """A queue and its host placement. Sites that hold the same object share one queue."""
 
-    order: Literal["fifo", "backfill", "ranked"] = "backfill"
-    depth: int = 100  # backfill looks at this many jobs from the head
+    order: Literal["fifo", "backfill", "ranked", "patient"] = "backfill"
+    depth: int = 100  # backfill and patient: how many jobs that do not fit it looks past
     ageing_ms: int = HOUR_MS  # ranked: a job twice as big must have waited this much longer to rank equal
+    skips: int = 7  # patient: a job is passed over this often, and then blocks the queue
+    every_ms: int = 1  # it is served at multiples of this since the first submission
+    deferral: Deferral | None = None  # this and preemption watch the grid of the queue's first site
+    preemption: Preemption | None = None
     max_jobs_per_host: int | None = None
+    overcommit: Overcommit = Overcommit()
+    full_clock_only: bool = False  # no job runs on cores slower, in MHz, than those it was logged on
     weights: Mapping[Weigher, float] = field(default_factory=lambda: {Weigher.LOAD: 1.0})
+    choose_among: int = 1  # a host is drawn from this many of the best
+
+    @property
+    def weighs_grid(self) -> bool:
+        return bool(self.weights.get(Weigher.INTENSITY) or self.weights.get(Weigher.INTENSITY_OVER_RUN))
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """A battery discharges above `upper` and charges below `lower`, in g/kWh."""
+
+    lower: float
+    upper: float
+    discharge_at_upper: bool = False  # at it, and not only above
+
+
+@dataclass(frozen=True)
+class RunningMean:
+    """A battery discharges at or above the mean of the latest steps, and charges below it."""
+
+    steps: int
+    first: float | None = None  # a value to begin the mean with
+    after_the_dip: bool = False  # charge only while intensity is not falling
+
+
+@dataclass(frozen=True)
+class Battery:
+    """Between the grid and the whole site. It loses nothing, and can carry any load."""
+
+    capacity_kwh: float
+    charge_w: float
+    rule: Thresholds | RunningMean
+    initial_kwh: float = 0.0
+    embodied_kg: float = 0.0
+    lifetime_ms: int | None = None  # over which the embodied carbon is spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +171,8 @@ class Site:
     pue: float = 1.0
     price_per_kwh: float | None = None
     rent: Rent | None = None
-    outages: Outages | None = None
+    outages: tuple[Outages, ...] = ()  # one that neighbouring sites all hold draws from all their hosts
+    battery: Battery | None = None
     background_w: float = 0.0  # storage, network and whatever else is always on
 
     @property

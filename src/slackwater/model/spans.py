@@ -27,3 +27,6 @@ SPAN = record(
     site=np.int16,
     activity=np.int8,
 )
+
+# Where contention sets jobs' pace: when each usage sample of a running span gave way to the next.
+TIMING = record(span=np.int64, at_ms=np.int64)

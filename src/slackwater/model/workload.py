@@ -27,7 +27,14 @@ class Workload:
     pausable: bool = False
     checkpoint_ms: int = 0  # extra running that saves a job's progress
     checkpoint_every_ms: int | None = None
+    checkpoint_growth: float = 1.0  # multiplies that interval after each, until the job restarts
+    checkpoint_counts_at_once: bool = False  # and not only when it is fully written
+    pause_ms: int = 0  # what saving for a pause takes
     retries: int = 9
+    spans_hosts: bool = True  # otherwise a job wider than every host is rejected
+    slows_down: bool = False  # a job that gets less than it would use takes longer
+    origin: Ints | None = None  # the site that has the job's data, if not home; UNKNOWN for none of them
+    transfer_on_host: bool = False  # a move is extra running at the destination, at each start there
 
     @property
     def longest_wait_ms(self) -> int:
@@ -47,6 +54,7 @@ class Draw(IntEnum):
     MOVABLE = 1
     OUTAGES = 2
     VICTIMS = 3
+    HOSTS = 4
 
 
 def draw_share(among: Bools, share: float, seed: int, draw: Draw) -> Bools:

@@ -22,6 +22,7 @@ class Jobs:
     memory_mib: Floats
     gpus: Floats
     flexible: Bools
+    parents_left: Ints  # it cannot start until this many other jobs have completed
     site: Ints  # where it is, or is going
     allowed: Bools  # a column for each site: it may go there, and would fit
     transfer_ms: Ints  # what a move costs
@@ -92,7 +93,7 @@ class View(Protocol):
 
     @property
     def queued(self) -> Jobs:
-        """Released, and on their way to a site or in its queue."""
+        """Released, and waiting for parents, on their way to a site, or in its queue."""
 
     @property
     def running(self) -> Jobs: ...

@@ -6,7 +6,7 @@ from math import inf
 import numpy as np
 
 from slackwater.model.power import Curve, PowerModel
-from slackwater.model.site import HostGroup, Site
+from slackwater.model.site import HostGroup, Overcommit, Site
 from slackwater.model.units import UNKNOWN, counted, format_duration, format_instant
 from slackwater.model.workload import Workload
 from slackwater.study.schema import ScenarioKeys
@@ -27,9 +27,11 @@ def workload_assumptions(keys: ScenarioKeys, workload: Workload) -> Iterator[str
     yield _describe_runtimes(workload)
     if log.usage is None or not np.diff(log.usage.first).all():
         yield f"A job with no recorded usage uses {workload.utilisation:.0%} of what it holds."
+    if workload.slows_down:
+        yield "A job that gets less of a host than it would use takes longer."
     if workload.pausable or workload.checkpoint_every_ms:
         yield f"A checkpoint takes {format_duration(workload.checkpoint_ms)} of extra running."
-    if any(site.failures for site in keys.sites):
+    if keys.failures or any(site.failures for site in keys.sites):
         every_ms = workload.checkpoint_every_ms
         saved = f"its checkpoint, made every {format_duration(every_ms)}" if every_ms else "the beginning"
         yield f"A job whose host fails restarts from {saved}, up to {workload.retries} times."
@@ -62,6 +64,7 @@ def describe_site(site: Site) -> str:
         "fifo": "first come, first served",
         "backfill": f"EASY backfill, {scheduler.depth} jobs deep",
         "ranked": f"smallest first, with {format_duration(scheduler.ageing_ms)} of ageing",
+        "patient": f"a job that does not fit is passed over up to {scheduler.skips} times",
     }[scheduler.order]
     groups = "; ".join(map(_describe_group, site.hosts))
     said = [
@@ -73,7 +76,19 @@ def describe_site(site: Site) -> str:
         said.append(f"{site.background_w:g} W of other load")
     if site.price_per_kwh is not None:
         said.append(f"A kWh costs {site.price_per_kwh:g}")
-    if outages := site.outages:
+    if (over := scheduler.overcommit) != Overcommit():
+        said.append(
+            f"Cores are promised {over.cores:g}, memory {over.memory:g} and GPUs {over.gpus:g} times over"
+        )
+    if scheduler.deferral:
+        said.append("The queue defers flexible jobs while the grid is dirty")
+    if scheduler.preemption:
+        said.append("The queue stops running jobs while the grid is dirty")
+    if battery := site.battery:
+        said.append(
+            f"A lossless battery holds {battery.capacity_kwh:g} kWh, {battery.initial_kwh:g} at first"
+        )
+    for outages in site.outages:
         down, up = (format_duration(ms.mean()) for ms in (outages.duration_ms, outages.interval_ms))
         said.append(f"On average {outages.share.mean():.0%} of hosts fail for {down} after every {up}")
     return ". ".join(said) + "."

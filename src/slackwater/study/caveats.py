@@ -52,9 +52,10 @@ def warnings(scenario: Scenario, runs: Sequence[Run], results: Sequence[PolicyRe
         )
         if too_soon.any():
             yield f"The deadline of {counted(too_soon.sum(), 'job')} is sooner than the run time allows."
-    for site in scenario.sites:
-        if site.outages and site.outages.share.max() * site.host_count < 0.5:
-            yield f"No host at {site.name} ever fails: the share that would rounds to none."
+    for outages in dict.fromkeys(outages for site in scenario.sites for outages in site.outages):
+        struck = [site for site in scenario.sites if outages in site.outages]
+        if outages.share.max() * sum(site.host_count for site in struck) < 0.5:
+            yield f"No host at {struck[0].name} ever fails: the share that would rounds to none."
     if results[0].cost is None and any(site.price_per_kwh is not None for site in scenario.sites):
         yield "Some sites have no price, so no cost is given."
     for run, result in zip(runs, results, strict=True):

@@ -48,6 +48,16 @@ def compare(scenario: Scenario, on_progress: OnProgress = lambda name, done: Non
     )
 
 
+def run_alone(
+    scenario: Scenario, on_progress: OnProgress = lambda name, done: None
+) -> tuple[PolicyResult, Run]:
+    """Replay the jobs under the first policy, metered to its own end, with no saving stated."""
+    study, policy = _Study(scenario, on_progress), scenario.policies[0]
+    run = study.run(policy, scenario.workload, policy.name)
+    study.require_coverage(run.to_ms)
+    return _result(scenario, run, None, None, run.to_ms), run
+
+
 class _Study:
     """A run made only for a side comparison may end later. Both sides are then metered until it ends."""
 
@@ -95,13 +105,17 @@ class _Study:
             )
 
 
-def _saving_pct(run: Run, baseline: Run, to_ms: int, figure: str = "carbon_kg") -> float | None:
+def _saving_pct(run: Run, baseline: Run | None, to_ms: int, figure: str = "carbon_kg") -> float | None:
+    if baseline is None:
+        return None
     to_ms = max(to_ms, run.to_ms, baseline.to_ms)
     before = baseline.read(to_ms).total(figure)
     return 100 * (before - run.read(to_ms).total(figure)) / before if before else None
 
 
-def _result(scenario: Scenario, run: Run, baseline: Run, best_site: Run | None, to_ms: int) -> PolicyResult:
+def _result(
+    scenario: Scenario, run: Run, baseline: Run | None, best_site: Run | None, to_ms: int
+) -> PolicyResult:
     reading: Reading = run.read(to_ms)
     by_name = {site.name: metered for site, metered in zip(scenario.sites, reading.sites, strict=True)}
     completed_at = np.bincount(run.jobs.site[run.jobs.completed], minlength=len(by_name)).tolist()
@@ -114,7 +128,7 @@ def _result(scenario: Scenario, run: Run, baseline: Run, best_site: Run | None, 
         work_carbon_kg=reading.total("work_carbon_kg"),
         saving_pct=_saving_pct(run, baseline, to_ms),
         work_saving_pct=_saving_pct(run, baseline, to_ms, "work_carbon_kg"),
-        saving_vs_best_site_pct=_saving_pct(run, best_site, to_ms) if best_site else None,
+        saving_vs_best_site_pct=_saving_pct(run, best_site, to_ms),
         cost=reading.cost,
         peak_kw=reading.peak_kw,
         jobs_completed=len(waits_s),
@@ -125,7 +139,7 @@ def _result(scenario: Scenario, run: Run, baseline: Run, best_site: Run | None, 
         p95_wait_s=float(np.percentile(waits_s, 95)) if waits_s.size else None,
         makespan_s=(run.to_ms - run.from_ms) / SECOND_MS,
         sites={
-            name: SiteResult(site.energy_kwh, site.carbon_kg, completed)
+            name: SiteResult(site.energy_kwh, site.carbon_kg, completed, site.embodied_carbon_kg)
             for (name, site), completed in zip(by_name.items(), completed_at, strict=True)
         },
         power_w={name: site.power_w for name, site in by_name.items()},

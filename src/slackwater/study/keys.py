@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from enum import IntEnum
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeVar
 
@@ -51,6 +52,10 @@ def choose(what: str, written: object, names: Collection[str]) -> str:
     if (name := str(written).lower()) not in names:
         raise InputError(unknown(what, str(written), names))
     return name
+
+
+def by_name(members: type[IntEnum]) -> dict[str, Any]:
+    return {member.name.lower().replace("_", "-"): member for member in members}
 
 
 def one_of(what: str, names: Collection[str]) -> BeforeValidator:

@@ -64,4 +64,6 @@ class Run:
 
     @cached_property
     def _meter(self) -> Meter:
-        return Meter(self._replay.spans, self._workload, self._sites, self.from_ms, self.to_ms)
+        return Meter(
+            self._replay.spans, self._replay.timings, self._workload, self._sites, self.from_ms, self.to_ms
+        )

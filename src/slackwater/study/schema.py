@@ -1,15 +1,12 @@
 """The keys of a jobs scenario. docs/scenarios.md describes each."""
 
-from enum import IntEnum
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator
 
 from slackwater.forecast import FORECASTERS
 from slackwater.model import units
 from slackwater.model.errors import InputError
-from slackwater.model.power import MAX_POINTS, Curve
-from slackwater.model.site import MAX_GPUS_PER_HOST, Weigher
 from slackwater.study.keys import (
     Duration,
     File,
@@ -21,132 +18,16 @@ from slackwater.study.keys import (
     Section,
     Share,
     Watts,
-    choose,
     one_of,
     price_per,
     resolve_path,
 )
+from slackwater.study.sections.battery import BatteryKeys
+from slackwater.study.sections.failures import Failures
+from slackwater.study.sections.hosts import HostKeys
+from slackwater.study.sections.scheduler import PlacementKeys, QueueKeys
 
-MAX_HOSTS = 1_000_000
 MAX_SITES = 200
-
-
-def by_name(members: type[IntEnum]) -> dict[str, Any]:
-    return {member.name.lower().replace("_", "-"): member for member in members}
-
-
-class PowerKeys(Section):
-    curve: Annotated[str, one_of("curve", by_name(Curve))] = "linear"
-    idle: Watts | None = None
-    peak: Watts | None = None
-    shape: float = Field(0.5, gt=0)
-    points: dict[Share, Watts] = Field({}, max_length=MAX_POINTS)
-
-    @classmethod
-    def expand(cls, written: Any) -> Any:
-        if isinstance(written, dict) and (points := written.get("points")):
-            if isinstance(points, list):  # evenly spaced, as SPECpower publishes them
-                points = {index / max(len(points) - 1, 1): watts for index, watts in enumerate(points)}
-            return {"curve": "measured"} | written | {"points": points}
-        return written
-
-    @model_validator(mode="after")
-    def _complete(self) -> Self:
-        if self.curve == "measured" or self.points:
-            watts = [self.points[load] for load in sorted(self.points)]
-            if self.curve != "measured" or not {0, 1} <= self.points.keys() or watts != sorted(watts):
-                raise InputError("a measured curve needs `points` that rise from 0% to 100% load.")
-            if {self.idle, self.peak} != {None}:
-                raise InputError("give either `points`, or `idle` and `peak`.")
-        elif self.peak is None or (self.idle is None and self.curve != "constant"):
-            raise InputError("give `idle` and `peak`, such as {idle: 100 W, peak: 300 W}.")
-        elif (self.idle or 0) > self.peak:
-            raise InputError("`idle` is above `peak`.")
-        return self
-
-
-class SleepKeys(Section):
-    power: Watts
-    after: Duration
-    wake: Duration = 0
-
-
-class HostKeys(Section):
-    name: str | None = None
-    count: int = Field(1, ge=1, le=MAX_HOSTS)
-    cores: float = Field(ge=0.001, le=1e6)
-    memory: Annotated[Mebibytes, Field(ge=1)] | None = None
-    speed: float = Field(1.0, ge=0.01, le=100)
-    power: PowerKeys
-    gpus: int = Field(0, ge=0, le=MAX_GPUS_PER_HOST)
-    gpu_power: PowerKeys | None = None
-    sleep: SleepKeys | None = None
-    background: Annotated[Share, Field(le=0.99)] = 0.0
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if bool(self.gpus) != bool(self.gpu_power):
-            raise InputError("`gpus` and `gpu_power` go together: give both or neither.")
-        if self.sleep and self.sleep.power > max([self.power.peak or 0, *self.power.points.values()]):
-            raise InputError("`sleep.power` is above the host's `peak`.")
-        if self.sleep and self.background:
-            raise InputError("hosts with a `background` load never empty, so they cannot `sleep`.")
-        return self
-
-
-class QueueKeys(Section):
-    order: Annotated[
-        Literal["fifo", "backfill", "ranked"], one_of("queue", ("fifo", "backfill", "ranked"))
-    ] = "backfill"
-    depth: int = Field(100, ge=1, le=10_000)
-    ageing: Annotated[Duration, Field(gt=0)] = units.HOUR_MS
-
-    @classmethod
-    def expand(cls, written: Any) -> Any:
-        return {"order": written} if isinstance(written, str) else written
-
-
-class PlacementKeys(Section):
-    weighers: dict[Annotated[str, one_of("weigher", by_name(Weigher))], float] = Field(
-        {"home": 2.0, "load": 1.0}
-    )
-    max_jobs: int | None = Field(None, ge=1, le=10**6)
-
-    @classmethod
-    def expand(cls, written: Any) -> Any:
-        presets = {"pack": {"home": 2, "load": 1}, "spread": {"load": -1}, "first-fit": {}}
-        if isinstance(written, str):
-            return {"weighers": presets[choose("placement", written, presets)]}
-        return written
-
-
-class Distribution(Section):
-    """Of durations. `shape` is Weibull's or gamma's k, or the log-normal's sigma."""
-
-    distribution: Literal["constant", "exponential", "weibull", "gamma", "log-normal"] = "exponential"
-    mean: Interval
-    shape: float = Field(1.0, ge=0.1, le=10)
-
-    @classmethod
-    def expand(cls, written: Any) -> Any:
-        return written if isinstance(written, dict) else {"distribution": "constant", "mean": written}
-
-
-class FailureKeys(Section):
-    file: File | None = None
-    interval: Distribution | None = None
-    duration: Distribution | None = None
-    hosts: Share | None = None
-
-    @classmethod
-    def expand(cls, written: Any) -> Any:
-        return {"file": written} if isinstance(written, str) else written
-
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if self.model_fields_set not in ({"file"}, {"interval", "duration", "hosts"}):
-            raise InputError("give either a `file`, or all of `interval`, `duration` and `hosts`.")
-        return self
 
 
 class QuotaKeys(Section):
@@ -170,7 +51,8 @@ class SiteKeys(Section):
     background: Watts = 0.0
     queue: QueueKeys | None = None
     placement: PlacementKeys | None = None
-    failures: FailureKeys | None = None
+    failures: Failures = Field([])
+    battery: BatteryKeys | None = None
 
 
 class JobKeys(Section):
@@ -184,15 +66,25 @@ class JobKeys(Section):
     pausable: bool = False
     checkpoint: Duration = 0
     checkpoint_every: Interval | None = None
+    checkpoint_growth: float = Field(1.0, ge=0.1, le=10)
+    checkpoint_counts_at_once: bool = False
+    spans_hosts: bool = True
+    slows_down: bool = False
     retries: int = Field(9, ge=0, le=1000)
 
 
 class TransferKeys(Section):
-    delay: Duration = 0
+    delay: dict[Duration, Duration] = Field({})  # from each run time up
+    on_host: bool = False
     fixed_energy: KilowattHours = 0.0
     data: Mebibytes = 0.0
     bandwidth: Annotated[float, BeforeValidator(units.parse_bandwidth_mib_per_s)] | None = None
     energy: Annotated[float, BeforeValidator(units.ENERGY_PER_GB.parse)] = 0.0
+
+    @field_validator("delay", mode="before")
+    @classmethod
+    def _same_for_all(cls, delay: Any) -> Any:
+        return delay if isinstance(delay, dict) else {0: delay}
 
 
 class PolicyKeys(Section):
@@ -223,6 +115,7 @@ class ScenarioKeys(Section):
     seed: int = Field(0, ge=0)
     shared_queue: QueueKeys | None = None
     placement: PlacementKeys = Field(default_factory=PlacementKeys)
+    failures: Failures = Field([])
     transfer: TransferKeys = Field(default_factory=TransferKeys)
     forecast: Annotated[str, one_of("forecast", FORECASTERS)] = "default"
     tick: Interval = 5 * units.MINUTE_MS

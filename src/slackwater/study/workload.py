@@ -40,7 +40,13 @@ def build_workload(keys: ScenarioKeys, log: JobLog) -> Workload:
         pausable=jobs.pausable,
         checkpoint_ms=jobs.checkpoint,
         checkpoint_every_ms=jobs.checkpoint_every,
+        checkpoint_growth=jobs.checkpoint_growth,
+        checkpoint_counts_at_once=jobs.checkpoint_counts_at_once,
+        pause_ms=jobs.checkpoint,
         retries=jobs.retries,
+        spans_hosts=jobs.spans_hosts,
+        slows_down=jobs.slows_down,
+        transfer_on_host=keys.transfer.on_host,
     )
 
 
@@ -67,6 +73,9 @@ def _transfer_costs(keys: TransferKeys, log: JobLog) -> tuple[Ints, Floats]:
     if log.data_mib is not None:
         data_mib = np.where(np.isnan(log.data_mib), data_mib, log.data_mib)
     sending_ms = (SECOND_MS * data_mib / (keys.bandwidth or np.inf)).clip(max=36_500 * DAY_MS)
-    return keys.delay + sending_ms.round().astype(
+    delay_ms = np.zeros(len(log), np.int64)
+    for from_ms in sorted(keys.delay):
+        delay_ms[log.duration_ms >= from_ms] = keys.delay[from_ms]
+    return delay_ms + sending_ms.round().astype(
         np.int64
     ), keys.fixed_energy + keys.energy * data_mib / MIB_PER_GB

@@ -1,0 +1,156 @@
+"""A job's time on its hosts, as stretches of starting, running and saving, until it ends, fails or pauses."""
+
+import numpy as np
+
+from slackwater.cluster.contention import join_host, leave_host
+from slackwater.cluster.hosts import vacate
+from slackwater.cluster.lifecycle import end, enqueue, expected_run_ms, hold, move_data
+from slackwater.cluster.state import Cluster, Event, JobState, Pausing
+from slackwater.cluster.timers import request_pass, set_timer
+from slackwater.model import heap
+from slackwater.model.arrays import Row
+from slackwater.model.kernel import subkernel
+from slackwater.model.spans import Activity
+from slackwater.model.units import NEVER_MS, SECOND_MS, UNKNOWN
+
+
+@subkernel
+def start(c: Cluster, job: Row) -> None:
+    """Begin a job on the spans that placement has just opened. It goes at the pace of its slowest host."""
+    now_ms = ready_ms = c.globals[0].now_ms
+    job.span_count = c.globals[0].spans - job.first_span
+    spans, speed = c.spans[job.first_span : c.globals[0].spans], np.inf
+    for span in spans:
+        host = c.hosts[span.host]
+        ready_ms, speed = max(ready_ms, host.ready_ms), min(speed, c.groups[host.group].speed)
+    for span in spans:
+        span.speed = speed
+    job.site, job.checkpoints = spans[0].site, 0
+    transfer_ms = move_data(c, job)
+    if c.globals[0].transfer_on_host:
+        job.progress_ms = job.saved_ms = job.progress_ms - transfer_ms
+    else:
+        ready_ms = max(ready_ms, now_ms + transfer_ms)
+
+    site = c.sites[job.site]
+    site.quota_cores -= job.cores
+    site.quota_gpus -= job.gpus
+    heap.put(c.ends[site.queue], c.job_places, job.index, ready_ms + expected_run_ms(job, speed), job.index)
+    if ready_ms > now_ms:
+        _begin_stretch(c, job, Activity.STARTING, ready_ms - now_ms)
+    else:
+        _run(c, job)
+
+
+@subkernel
+def end_stretch(c: Cluster, job: Row) -> None:
+    terms = c.globals[0]
+    _close_stretch(c, job)
+    if job.state == JobState.SAVING or terms.checkpoint_counts_at_once:
+        job.saved_ms = job.progress_ms
+    if job.progress_ms == job.duration_ms:
+        _leave_hosts(c, job)
+        end(c, job, JobState.COMPLETED)
+    elif job.state == JobState.RUNNING:
+        job.checkpoints += 1
+        _begin_stretch(c, job, Activity.SAVING, terms.pause_ms if job.pausing else terms.checkpoint_ms)
+    elif job.pausing == Pausing.TO_HOLD:
+        _leave_hosts(c, job)
+        hold(c, job, NEVER_MS)
+    elif job.pausing == Pausing.TO_QUEUE:
+        _leave_hosts(c, job)
+        enqueue(c, job)
+    else:
+        _run(c, job)
+
+
+@subkernel
+def pause(c: Cluster, job: Row, then: int) -> None:
+    """A running job's stretch is cut short, which makes it save. One that is saving already goes on."""
+    job.pausing = then
+    if job.state != JobState.SAVING:
+        set_timer(c, Event.STRETCH_ENDS, job.index, c.globals[0].now_ms)
+
+
+@subkernel
+def fail(c: Cluster, job: Row) -> None:
+    """Lose what was not saved, and rejoin the queue at the back."""
+    _close_stretch(c, job)
+    _leave_hosts(c, job)
+    if job.has_deadline:
+        job.latest_ms -= job.progress_ms - job.saved_ms
+    job.progress_ms = job.saved_ms
+    job.failures += 1
+    if job.failures > c.globals[0].retries:
+        end(c, job, JobState.FAILED)
+    else:
+        enqueue(c, job)
+
+
+@subkernel
+def _run(c: Cluster, job: Row) -> None:
+    if job.started_ms == UNKNOWN:
+        job.started_ms = c.globals[0].now_ms
+    terms = c.globals[0]
+    length_ms = NEVER_MS
+    if terms.checkpoint_every_ms != NEVER_MS:
+        grown_ms = terms.checkpoint_every_ms * terms.checkpoint_growth ** float(job.checkpoints)
+        length_ms = int(min(max(grown_ms, SECOND_MS), NEVER_MS))
+    if terms.slows_down:  # then the host tells when the job is done
+        _begin_stretch(c, job, Activity.RUNNING, length_ms)
+        join_host(c, job)
+    else:
+        _begin_stretch(
+            c, job, Activity.RUNNING, min(length_ms, _true_run_ms(job, c.spans[job.first_span].speed))
+        )
+
+
+@subkernel
+def _true_run_ms(job: Row, speed: float) -> int:
+    return max(round((job.duration_ms - job.progress_ms) / speed), 1)
+
+
+@subkernel
+def _begin_stretch(c: Cluster, job: Row, activity: int, length_ms: int) -> None:
+    now_ms, previous = c.globals[0].now_ms, job.first_span
+    if c.spans[previous].from_ms < now_ms:  # spans that took no time are used again
+        job.first_span = c.globals[0].spans
+        c.globals[0].spans += job.span_count
+    for part in range(job.span_count):
+        c.spans[job.first_span + part] = c.spans[previous + part]
+        span = c.spans[job.first_span + part]
+        span.activity, span.from_ms, span.progress_ms = activity, now_ms, job.progress_ms
+    job.state = JobState.STARTING.value + activity
+    set_timer(c, Event.STRETCH_ENDS, job.index, now_ms + length_ms)
+
+
+@subkernel
+def _close_stretch(c: Cluster, job: Row) -> None:
+    first, now_ms = c.spans[job.first_span], c.globals[0].now_ms
+    for span in c.spans[job.first_span : job.first_span + job.span_count]:
+        span.to_ms = now_ms
+    if job.state == JobState.STARTING:
+        return
+    length_ms = now_ms - first.from_ms
+    job.on_host_ms += length_ms
+    if job.state == JobState.RUNNING or not (job.has_deadline and job.pausing):  # that was not planned for
+        job.latest_ms += length_ms
+    if job.state == JobState.RUNNING and c.globals[0].slows_down:
+        job.progress_ms = leave_host(c, job)
+    elif job.state == JobState.RUNNING:
+        done = length_ms >= _true_run_ms(job, first.speed)
+        reached_ms = min(job.progress_ms + round(length_ms * first.speed), job.duration_ms - 1)
+        job.progress_ms = job.duration_ms if done else reached_ms
+
+
+@subkernel
+def _leave_hosts(c: Cluster, job: Row) -> None:
+    for span in c.spans[job.first_span : job.first_span + job.span_count]:
+        vacate(c, span)
+    job.pausing = Pausing.NO
+    site = c.sites[job.site]
+    site.quota_cores += job.cores
+    site.quota_gpus += job.gpus
+    heap.remove(c.ends[site.queue], c.job_places, job.index)
+    c.queues[site.queue].changes += 1
+    request_pass(c, site.queue, c.globals[0].now_ms)

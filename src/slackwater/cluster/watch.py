@@ -1,0 +1,100 @@
+"""Tells queues about the grid at each of its steps, if they defer, preempt or place jobs by it."""
+
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+
+from slackwater.cluster import engine
+from slackwater.cluster.state import Cluster
+from slackwater.forecast import Forecaster, Outlook
+from slackwater.model.arrays import Floats
+from slackwater.model.signal import Signal
+from slackwater.model.site import Deferral, Preemption, Site
+from slackwater.model.units import HOUR_MS, NEVER_MS
+
+
+class GridWatch:
+    def __init__(self, sites: Sequence[Site], forecaster: Forecaster | None, from_ms: int) -> None:
+        self._forecaster = forecaster
+        first_sites = {site.scheduler: site for site in reversed(sites)}
+        self._queues = [
+            _QueueWatch(q, first_sites[scheduler], from_ms)
+            for q, scheduler in enumerate(dict.fromkeys(site.scheduler for site in sites))
+            if scheduler.deferral or scheduler.preemption
+        ]
+        self._weighed = {s: site.grid.g_per_kwh for s, site in enumerate(sites) if site.scheduler.weighs_grid}
+        self.next_ms = from_ms if self._queues or self._weighed else NEVER_MS
+
+    def step(self, c: Cluster) -> None:
+        """Call with the cluster at `next_ms`."""
+        now_ms = self.next_ms
+        for queue in self._queues:
+            if queue.next_ms == now_ms:
+                queue.step(c, Outlook(queue.truth, self._forecaster, now_ms - now_ms % HOUR_MS))
+        for s, truth in self._weighed.items():
+            c.intensity[s] = self._means_by_hours(truth, now_ms, c.intensity.shape[1] - 1)
+        self.next_ms = min(
+            [queue.next_ms for queue in self._queues]
+            + [_next_edge_ms(t, now_ms) for t in self._weighed.values()]
+        )
+
+    def _means_by_hours(self, truth: Signal, now_ms: int, hours: int) -> Floats:
+        """The present value, then the mean over one hour, two and so on, as far as the forecast goes."""
+        issued_ms = now_ms - now_ms % HOUR_MS
+        means = np.full(hours + 1, np.nan_to_num(_present(truth, now_ms)))
+        forecast = Outlook(truth, self._forecaster, issued_ms).forecast(issued_ms + hours * HOUR_MS)
+        if forecast:
+            ends_ms = np.minimum(issued_ms + HOUR_MS * np.arange(2, hours + 1), forecast.to_ms)
+            means[2:] = forecast.integral(forecast.from_ms, ends_ms) / (ends_ms - forecast.from_ms)
+        return means
+
+
+class _QueueWatch:
+    def __init__(self, index: int, site: Site, from_ms: int) -> None:
+        self._index, self.truth, self.next_ms = index, site.grid.g_per_kwh, from_ms
+        self._deferral, self._preemption = site.scheduler.deferral, site.scheduler.preemption
+        longest = max(getattr(rule, "trailing_steps", 0) or 0 for rule in (self._deferral, self._preemption))
+        self._seen = deque([0.0], maxlen=2 + longest)  # the first step is a rise from nothing
+
+    def step(self, c: Cluster, outlook: Outlook) -> None:
+        now_ms, self.next_ms = self.next_ms, _next_edge_ms(self.truth, self.next_ms)
+        self._seen.append(present := _present(self.truth, now_ms))
+        if (rule := self._preemption) and present > self._threshold(rule, rule.quantile, outlook, now_ms):
+            engine.preempt(c, self._index, rule.all_jobs)
+        if deferral := self._deferral:
+            defers_short = present >= self._threshold(deferral, deferral.short_quantile, outlook, now_ms)
+            defers_long = present >= self._threshold(deferral, deferral.long_quantile, outlook, now_ms)
+            if deferral.trailing_steps and self.next_ms != NEVER_MS:
+                defers_short |= present <= self._seen[-2]
+            engine.defer(c, self._index, defers_short, defers_long)
+
+    def _threshold(
+        self, rule: Deferral | Preemption, quantile: float, outlook: Outlook, now_ms: int
+    ) -> float:
+        """Infinite if there is nothing to wait for."""
+        if self.next_ms == NEVER_MS:
+            return np.inf
+        if rule.trailing_steps:
+            return float(np.mean(list(self._seen)[1:][-rule.trailing_steps :]))
+        edges_ms = self.truth.edges_ms
+        to_ms = int(
+            edges_ms[min(int(edges_ms.searchsorted(now_ms)) + rule.forecast_steps, len(edges_ms) - 1)]
+        )
+        forecast = outlook.forecast(to_ms)
+        coming = np.sort(forecast.between(now_ms, to_ms).values[1 : rule.forecast_steps] if forecast else [])
+        return (
+            float(coming[min(int(len(coming) * quantile + 0.5), len(coming) - 1)]) if len(coming) else np.inf
+        )
+
+
+def _present(truth: Signal, now_ms: int) -> float:
+    """A queue reads the present value as a live one would, without waiting for the step to end."""
+    return float(
+        truth.values[np.clip(truth.edges_ms.searchsorted(now_ms, "right") - 1, 0, len(truth.values) - 1)]
+    )
+
+
+def _next_edge_ms(truth: Signal, now_ms: int) -> int:
+    following = truth.edges_ms.searchsorted(now_ms, "right")
+    return int(truth.edges_ms[following]) if following < len(truth.values) else NEVER_MS

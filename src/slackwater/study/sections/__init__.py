@@ -1,0 +1,1 @@
+"""Parts of a jobs scenario: the keys of each, and the model that they build."""
