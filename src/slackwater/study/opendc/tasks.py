@@ -10,7 +10,7 @@ import pyarrow as pa
 from slackwater.formats.opendc import from_sheets
 from slackwater.formats.tables.sheet import Origin, Sheet
 from slackwater.model.jobs import JobLog
-from slackwater.model.units import UNKNOWN, parse_instant_ms
+from slackwater.model.units import UNKNOWN, parse_instant_ms, to_datetime
 from slackwater.study.opendc.keys import Keys
 from slackwater.study.opendc.values import (
     count,
@@ -61,11 +61,13 @@ def read_tasks(keys: Keys) -> Tasks:
     if kind == "inline":
         return Tasks("inline", _inline(keys), slows_down)
     folder = keys.required_trace("pathToFile source")
+    start_ms = keys.get("submissionTime", parse_instant_ms, None)
+    keys.note("submissionTime", start_ms and to_datetime(start_ms).replace(tzinfo=None).isoformat())
     return Tasks(
         name=folder.name,
         source=folder,
         slows_down=slows_down,
-        start_ms=keys.get("submissionTime", parse_instant_ms, None),
+        start_ms=start_ms,
         defer_all=keys.get("deferAll", flag, False),
         fraction=keys.get("sampleFraction", positive, 1.0),
     )

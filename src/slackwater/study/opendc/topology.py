@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from slackwater.model.power import Curve, PowerModel
-from slackwater.model.site import MAX_GPUS_PER_HOST, MAX_HOSTS, Battery, HostGroup, RunningMean, Thresholds
+from slackwater.model.site import MAX_HOSTS, Battery, HostGroup, RunningMean, Thresholds
 from slackwater.model.units import DAY_MS
 from slackwater.study.opendc.keys import Keys
 from slackwater.study.opendc.values import (
@@ -107,7 +107,7 @@ def _hosts(keys: Keys) -> HostGroup:
 def _with_gpus(group: HostGroup, keys: Keys, power: PowerModel) -> HostGroup:
     keys.labels(f"{_LABELS} memorySize memory memoryBandwidth")
     _only(keys.section("virtualizationOverHeadModel virtualizationOverhead"), "none", "constant shareBased")
-    gpus, cores = keys.get("count", whole(0, MAX_GPUS_PER_HOST), 1), keys.get("coreCount", count)
+    gpus, cores = keys.get("count", whole(0, 10_000), 1), keys.get("coreCount", count)
     gpu_mhz = cores * keys.get("coreSpeed", _clock_mhz)
     return replace(group, gpus=gpus, gpu_cores=cores, gpu_mhz=gpu_mhz, gpu_power=power) if gpus else group
 
