@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from slackwater import compare
 from slackwater.cluster import Replay
-from slackwater.model.jobs import JobLog, Labels
+from slackwater.model.jobs import JobLog, Labels, Parents
 from slackwater.model.signal import Grid, Signal
 from slackwater.model.units import HOUR_MS, UNKNOWN, parse_instant_ms
 from slackwater.study.document import Document
@@ -39,6 +39,7 @@ def log_of(jobs, **fields):
         names = tuple(sorted({job[name] for job in jobs if name in job}))
         return Labels(column(name, UNKNOWN, names.index), names) if names else None
 
+    edges = [(child, parent) for child, job in enumerate(jobs) for parent in job.get("parents", [])]
     return JobLog(
         id=pa.array([str(number) for number in range(len(jobs))]),
         submitted_ms=START_MS + column("at", None, ms),
@@ -52,6 +53,8 @@ def log_of(jobs, **fields):
         data_mib=column("data", np.nan, float),
         site=labels("site"),
         user=labels("user"),
+        cpu_mhz=column("mhz", 0.0, float),
+        parents=Parents(*np.array(edges).T) if edges else None,
         **fields,
     )
 

@@ -1,6 +1,7 @@
 """Random small scenarios that use every feature of the cluster at once."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from hypothesis import strategies as st
@@ -41,7 +42,11 @@ def logs(draw):
         gpus=st.sampled_from([0, 0, 0, 0.25, 0.6, 1, 3]),
         critical=st.booleans(),
     )
-    log = log_of(sorted(draw(st.lists(one_job, min_size=1, max_size=25)), key=lambda job: job["at"]))
+    jobs = sorted(draw(st.lists(one_job, min_size=1, max_size=25)), key=lambda job: job["at"])
+    order = draw(st.permutations(range(len(jobs))))  # a child may be submitted before its parent
+    for parent, child in pairwise(order[: draw(st.integers(0, 4))]):
+        jobs[child]["parents"] = [parent]
+    log = log_of(jobs)
     if draw(st.booleans()):
         return log
     random = np.random.default_rng(draw(st.integers(0, 99)))
@@ -74,7 +79,14 @@ def host_groups(draw):
 @st.composite
 def scenarios(draw):
     """Arguments and keys for `builders.scenario`."""
-    queues = st.sampled_from(["fifo", "backfill", "ranked", {"depth": 2}])
+    queues = st.sampled_from(
+        [
+            *("fifo", "backfill", "ranked", "patient"),
+            {"depth": 2, "every": "5min"},
+            {"defer": {"forecast_steps": 4}},
+            {"order": "patient", "defer": {"trailing_steps": 3, "punctual": False}, "preempt": {}},
+        ]
+    )
     shared = draw(st.none() | queues)
     random = np.random.default_rng(draw(st.integers(0, 99)))
     sites = [
@@ -91,8 +103,19 @@ def scenarios(draw):
     ]
     keys = {
         "shared_queue": shared,
-        "placement": draw(st.sampled_from(["pack", "spread", {"max_jobs": 2}])),
+        "placement": draw(
+            st.sampled_from(
+                [
+                    "pack",
+                    "spread",
+                    "random",
+                    {"max_jobs": 2},
+                    {"weighers": {"intensity-over-run": -1}, "choose_among": 2},
+                ]
+            )
+        ),
         "transfer": {"delay": draw(st.sampled_from(["0s", "10min"])), "fixed_energy": "30 Wh"},
+        "failures": draw(st.sampled_from([None, None, outage(3.25, 1, "30%")])),
         "tick": "30min",
         "jobs": {
             "slack": "3h",

@@ -44,10 +44,20 @@ def test_an_outage_takes_its_share_of_hosts_and_the_seed_says_which():
 
 @pytest.mark.parametrize(
     ("distribution", "spread"),
-    [("constant", 0), ("exponential", 1), ("gamma", 2**-0.5), ("weibull", 0.5227), ("log-normal", None)],
+    [
+        ("constant", 0),
+        ("exponential", 1),
+        ("gamma", 2**-0.5),
+        ("weibull", 0.5227),
+        ("log-normal", np.expm1(0.25) ** 0.5),
+        ("normal", 0.2),
+        ("uniform", 0.5 / 3**0.5),
+        ("pareto", 48**-0.5),
+    ],
 )
 def test_outages_drawn_from_a_distribution_have_its_mean_and_spread(distribution, spread):
-    interval = {"distribution": distribution, "mean": "10h", "shape": 2 if spread is not None else 0.5}
+    shape = {"log-normal": 0.5, "normal": 0.2, "uniform": 0.5, "pareto": 8}.get(distribution, 2)
+    interval = {"distribution": distribution, "mean": "10h", "shape": shape}
     drawn = (
         scenario([job()], site(failures=outage(1, 1) | {"interval": interval}))
         .sites[0]
@@ -55,4 +65,40 @@ def test_outages_drawn_from_a_distribution_have_its_mean_and_spread(distribution
         .interval_ms
     )
     assert drawn.mean() == pytest.approx(36e6, rel=0.02)
-    assert drawn.std() / 36e6 == pytest.approx(np.expm1(0.25) ** 0.5 if spread is None else spread, rel=0.03)
+    assert drawn.std() / 36e6 == pytest.approx(spread, rel=0.03)
+
+
+def test_a_checkpoint_may_count_at_once_and_its_interval_grow_until_a_restart():
+    # Runs 1 h, saves, runs 2 h, and fails at 3.75 while saving. From 4.75 it runs 1 h, saves, and runs 1.5 h.
+    terms = {
+        "checkpoint": "30min",
+        "checkpoint_every": "1h",
+        "checkpoint_growth": 2,
+        "checkpoint_counts_at_once": True,
+    }
+    assert column(results([job(0, 5.5)], site(failures=outage(3.75, 1)), jobs=terms)[0], "finished") == [7.75]
+
+
+def test_an_outage_of_the_whole_scenario_draws_from_the_hosts_of_all_sites():
+    jobs = [job(0, 3, 4, site=name) for name in "ab"]
+    outcomes, _ = replayed(jobs, site(), site(name="b"), failures=outage(2, 1, "50%"), jobs={"retries": 0})
+    assert outcomes.failures.sum() == 1
+
+
+def test_a_host_in_two_outages_returns_after_the_later():
+    assert column(
+        results([job(0, 0.5), job(2, 0.5)], site(failures=[outage(1, 3), outage(2.5, 1)]))[0], "started"
+    ) == [0, 4]
+
+
+def test_a_trace_may_begin_part_of_the_way_in_and_play_once(tmp_path):
+    trace = tmp_path / "failures.csv"
+    trace.write_text(
+        "failure_interval,failure_duration,failure_intensity\n7200000,3600000,1\n3600000,1800000,1\n"
+    )
+    failures = {
+        "file": str(trace),
+        "begin_at": "50%",
+        "repeat": False,
+    }  # down from 1 to 1.5 and from 3.5 to 4.5
+    assert column(results([job(0, 9)], site(failures=failures))[0], "finished") == [13.5]

@@ -23,11 +23,11 @@ def test_no_host_or_quota_is_ever_over_capacity(case):
     groups = [(site, group) for site in built.sites for group in site.hosts for _ in range(group.count)]
     for instant_ms in np.unique(held["from_ms"]):
         present = spans[(spans["from_ms"] <= instant_ms) & (instant_ms < spans["to_ms"])]
-        asleep = present["host"][present["activity"] == Activity.ASLEEP]
+        absent = present["host"][np.isin(present["activity"], [Activity.ASLEEP, Activity.DOWN])]
         present = present[np.isin(present["activity"], ON_HOST)]
         for host in np.unique(present["host"]):
             (site, group), here = groups[host], present[present["host"] == host]
-            assert host not in asleep
+            assert host not in absent
             assert len(here) <= (site.scheduler.max_jobs_per_host or np.inf)
             assert here["share"] @ log.cores[here["job"]] <= group.cores_for_jobs + 0.01
             assert here["share"] @ log.memory_mib[here["job"]] <= group.memory_mib + 11
@@ -45,7 +45,9 @@ def test_no_host_or_quota_is_ever_over_capacity(case):
 def test_every_job_ends_in_a_named_state_and_a_completed_one_did_all_its_work(case):
     arguments, keys = case
     workload, (jobs, spans) = scenario(*arguments, **keys).workload, replayed(*arguments, **keys)
-    assert np.isin(jobs.state, [JobState.COMPLETED, JobState.FAILED, JobState.REJECTED]).all()
+    assert np.isin(
+        jobs.state, [JobState.COMPLETED, JobState.FAILED, JobState.REJECTED, JobState.CANCELLED]
+    ).all()
     assert ((jobs.failures == 3) == (jobs.state == JobState.FAILED)).all()
     assert (jobs.wait_ms >= 0).all()
     assert not jobs.was_held[~workload.flexible].any()
@@ -59,6 +61,10 @@ def test_every_job_ends_in_a_named_state_and_a_completed_one_did_all_its_work(ca
     assert done_ms[untroubled] == pytest.approx(workload.log.duration_ms[untroubled], abs=20)
     assert (done_ms[jobs.completed] >= workload.log.duration_ms[jobs.completed] - 20).all()
     assert (ran["from_ms"] >= workload.log.submitted_ms[ran["job"]]).all()
+    if parents := workload.log.parents:
+        for child, parent in zip(parents.child, parents.parent, strict=True):
+            assert jobs.completed[parent] or jobs.state[child] == JobState.CANCELLED
+            assert (ran["from_ms"][ran["job"] == child] >= jobs.finished_ms[parent]).all()
 
 
 @given(scenarios())

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from builders import column, hosts, job, outage, replayed, results, site, starts
+from builders import column, grid_of, hosts, job, outage, replayed, results, site, starts
 from slackwater import Release
 from slackwater.model.spans import Activity
 
@@ -158,3 +158,54 @@ def test_a_job_with_too_few_cores_to_span_hosts_for_its_gpus_is_rejected():
     assert column(results([job(cores=0.001, gpus=4)], site(hosts(2, gpus=2, **GPU)))[0], "state") == [
         "rejected"
     ]
+
+
+def test_a_patient_queue_passes_over_a_job_only_so_often():
+    # The wide job is passed over on arrival, and twice for the first small one: before and after it starts.
+    jobs = [job(0, 9, 2), job(1, 1, 4), job(2, 9), job(3, 9)]
+    assert starts(jobs, site(queue={"order": "patient", "skips": 3})) == [0, 11, 2, 12]
+    assert starts(jobs, site(queue="patient")) == [0, 12, 2, 3]
+
+
+def test_a_queue_may_be_served_only_at_intervals_from_the_first_submission():
+    assert starts([job(0.25), job(0.5), job(1.25)], site(queue={"every": "1h"})) == [0.25, 1.25, 1.25]
+
+
+def test_hosts_may_be_promised_twice_over_but_never_to_one_job():
+    cluster = site(hosts(memory="4 MiB"), placement={"overcommit": {"cores": 2, "memory": 1.5}})
+    assert starts([job(cores=4)] * 3, cluster) == [0, 0, 1]
+    assert starts([job(memory=3)] * 3, cluster) == [0, 0, 1]
+    assert column(results([job(cores=5), job(memory=5)], cluster)[0], "state") == ["rejected"] * 2
+
+
+def test_jobs_may_be_kept_off_slower_cores_and_from_spanning_hosts():
+    groups = hosts(clock="1 GHz"), hosts(clock="2 GHz")
+    assert hosts_used([job(cores=2, mhz=4000)], site(*groups, placement={"full_clock_only": True})) == [[1]]
+    assert column(results([job(cores=5)], site(*groups), jobs={"spans_hosts": False})[0], "state") == [
+        "rejected"
+    ]
+
+
+def test_a_host_is_drawn_evenly_from_the_best_few():
+    groups = [hosts(speed=speed) for speed in (1, 4, 2, 3)]
+    jobs = [job(at) for at in range(600)]
+    best_two = hosts_used(jobs, site(*groups, placement={"weighers": {"speed": 1}, "choose_among": 2}))
+    assert np.bincount(np.ravel(best_two)) == pytest.approx([0, 300, 0, 300], abs=40)
+    assert np.bincount(np.ravel(hosts_used(jobs, site(hosts(3), placement="random")))) == pytest.approx(
+        [200] * 3, abs=40
+    )
+
+
+@pytest.mark.parametrize(("weigher", "expected"), [("intensity", "aab"), ("intensity-over-run", "abb")])
+def test_a_shared_queue_may_place_jobs_by_their_sites_grids(weigher, expected):
+    sites = site(grid=grid_of([100, 900, 900, 900])), site(name="b", grid=grid_of([200] * 4))
+    keys = {"shared_queue": "fifo", "placement": {"weighers": {weigher: -1}}}
+    assert "".join(column(results([job(0, 1.9), job(0, 2), job(1.5)], *sites, **keys)[0], "site")) == expected
+
+
+def test_a_transfer_on_the_host_is_extra_running_whose_length_may_follow_the_jobs():
+    transfer = {"on_host": True, "delay": {"0s": "15min", "3h": "30min"}}
+    keys = {"transfer": transfer, "policies": [{"use": "only-site", "site": "b"}]}
+    (result,) = results([job(0, 1), job(0, 3)], site(), site(name="b"), **keys)
+    assert (column(result, "finished"), result.mean_wait_s) == ([1.25, 3.5], 0)
+    assert result.work_energy_kwh == pytest.approx(0.025 * 4.75)

@@ -25,6 +25,8 @@ SPEC = [f"{watts} W" for watts in (50, 90, 100, 110, 120, 130, 140, 160, 180, 20
         ({"curve": "cubic", "idle": "100 W", "peak": "200 W"}, 0.5, 112.5),
         ({"curve": "exponential", "idle": "198 W", "peak": "301 W"}, 0.3, 236.686),
         ({"curve": "exponential", "idle": "198 W", "peak": "301 W"}, 1, 294.030),
+        ({"curve": "exponential-dvfs", "idle": "0 W", "peak": "200 W", "shape": 0.125}, 0.5, 75.712),
+        ({"curve": "calibrated", "idle": "0 W", "peak": "200 W", "shape": 1.5}, 0.25, 75),
         ({"points": SPEC}, 0.05, 70),
         ({"points": SPEC}, 1, 230),
         ({"points": {"0%": "10 W", "20%": "60 W", "100%": "100 W"}}, 0.6, 80),
@@ -171,3 +173,16 @@ def test_a_job_that_restarts_many_times_plays_its_samples_each_time():
     log = replace(log_of([job(0, 2, 4)]), usage=usage)
     (result,) = results(log, site(failures={"interval": "1h", "duration": "1h", "hosts": "100%"}))
     assert result.work_energy_kwh == pytest.approx(10 * 0.05)
+
+
+def test_load_is_counted_in_megahertz_where_both_log_and_hosts_give_them():
+    jobs = [job(cores=2, mhz=2000)]
+    assert results(jobs, site(hosts(clock="2 GHz")))[0].work_energy_kwh == pytest.approx(0.025)
+    assert results(jobs, site(hosts()))[0].work_energy_kwh == pytest.approx(0.05)
+
+
+def test_pooled_gpus_share_their_load_evenly():
+    group = hosts(gpus=2, gpu_cores=50, gpu_power={"curve": "sqrt", "idle": "10 W", "peak": "110 W"})
+    (result,) = results([job(gpus=25), job(gpus=80)], site(group))
+    assert column(result, "started") == [0, 1]
+    assert column(result, "work_energy_kwh") == pytest.approx([0.025 + 0.1, 0.025 + 0.2 * 0.8**0.5])

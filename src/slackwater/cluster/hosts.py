@@ -87,8 +87,6 @@ def note_freed(c: Cluster, h: int) -> None:
 def update_status(c: Cluster, h: int) -> None:
     """Call after a host's jobs or health change. It leaves the host awake."""
     host, now_ms = c.hosts[h], c.globals[0].now_ms
-    if host.status == HostStatus.ASLEEP:
-        c.spans[host.nap].to_ms = now_ms
     if host.down:
         status = HostStatus.DOWN.value
     elif host.jobs == 0:
@@ -106,8 +104,6 @@ def update_status(c: Cluster, h: int) -> None:
 
 @subkernel
 def fall_asleep(c: Cluster, h: int) -> None:
-    c.hosts[h].nap = c.globals[0].spans
-    open_span(c, Activity.ASLEEP, NONE, h, c.hosts[h].site)
     _set_status(c, h, HostStatus.ASLEEP)
 
 
@@ -133,9 +129,17 @@ def open_span(c: Cluster, activity: int, j: int, h: int, s: int) -> Row:
 
 @subkernel
 def _set_status(c: Cluster, h: int, status: int) -> None:
-    c.by_status[c.hosts[h].status, h >> 6] &= ~(1 << (h & 63))
+    host = c.hosts[h]
+    if status == host.status:
+        return
+    if host.status == HostStatus.ASLEEP or host.status == HostStatus.DOWN:
+        c.spans[host.absence].to_ms = c.globals[0].now_ms
+    if status == HostStatus.ASLEEP or status == HostStatus.DOWN:
+        host.absence = c.globals[0].spans
+        open_span(c, Activity.ASLEEP if status == HostStatus.ASLEEP else Activity.DOWN, NONE, h, host.site)
+    c.by_status[host.status, h >> 6] &= ~(1 << (h & 63))
     c.by_status[status, h >> 6] |= 1 << (h & 63)
-    c.hosts[h].status = status
+    host.status = status
 
 
 @subkernel

@@ -13,11 +13,12 @@ class Activity(IntEnum):
     SAVING = 2  # writing a checkpoint, at the job's peak usage
     ASLEEP = 3  # of a host; there is no job
     TRANSFER = 4  # one end of a move between sites; there is no host
+    DOWN = 5  # of a host that has failed; there is no job
 
 
 SPAN = record(
     from_ms=np.int64,
-    to_ms=np.int64,
+    to_ms=np.int64,  # NEVER_MS while a host is still asleep or down
     progress_ms=np.int64,  # how much of the job's logged duration was done at from_ms
     speed=np.float64,
     share=np.float64,  # of the job's cores, memory and GPUs that are on this host
