@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-TESTS ?= -m "not browser"
+TESTS ?= -m "not browser and not dask"
 
 .PHONY: demo test lint benchmarks lock
 
@@ -23,7 +23,7 @@ benchmarks: .venv/installed
 
 lock: .venv/installed
 	$(BIN)/pip install --quiet uv
-	$(BIN)/uv pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --quiet --extra dev --extra dask --universal --python-version 3.11 \
 		--no-header --no-annotate --output-file requirements.lock
 
 .venv/installed: pyproject.toml requirements.lock

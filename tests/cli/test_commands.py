@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -66,6 +67,11 @@ def test_the_machines_time_zone_changes_nothing(run, tmp_path):
     assert [json.loads(output)["from"] for output in outputs] == ["2024-10-26T20:00:00Z"]
 
 
+def test_the_version_is_the_packages(run):
+    project = tomllib.loads((WORKED.parents[1] / "pyproject.toml").read_text())["project"]
+    assert run("--version").stdout == f"slackwater {project['version']}\n"
+
+
 def test_inspect_describes_logs_and_signals(run):
     assert json.loads(run("inspect", WORKED / "jobs.csv", "--json").stdout)["core_hours"] == 1
     assert "mean: 300" in run("inspect", WORKED / "home.csv").stdout
@@ -78,6 +84,8 @@ def test_inspect_describes_logs_and_signals(run):
         (["simulate", "none.yaml"], "none.yaml: No such file"),
         (["simulate", WORKED / "scenario.yaml", "--hosts", "3"], "--set"),
         (["simulate", WORKED / "scenario.yaml", "--set", "seed"], "KEY=VALUE"),
+        (["simulate", WORKED / "scenario.yaml", "--workers", "2"], "many runs"),
+        (["sweep", WORKED / "scenario.yaml", "--vary", "sed=1,2"], "Did you mean 'seed'"),
         (["simulate", "--jobs", WORKED / "home.csv", "--grid", WORKED / "jobs.csv"], "home.csv"),
     ],
 )

@@ -8,8 +8,10 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from report.comparisons import PATIENT, RUN_NOW, START_MS, a_year, compare, named
+from report.sweeps import by_slack
 from slackwater.model.units import HOUR_MS
 from slackwater.report import verdict, write_results
+from slackwater.report.sweep import write_sweep
 
 pytestmark = pytest.mark.browser
 
@@ -46,8 +48,8 @@ def open_report(browser, tmp_path):
     page.on("pageerror", lambda error: problems.append(error.message))
     page.on("request", lambda request: request.url == url or problems.append(request.url))
 
-    def open_report(comparison):
-        write_results(comparison, tmp_path)
+    def open_report(results, write=write_results):
+        write(results, tmp_path)
         page.goto(url)
         return page
 
@@ -144,3 +146,15 @@ def test_a_phone_in_the_dark_needs_no_sideways_scrolling(open_report):
     page.set_viewport_size({"width": 360, "height": 700})
     page.wait_for_function("() => charts[0].width < 360")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_sweeps_chart_follows_its_menus_and_text_stays_text(open_report):
+    page = open_report(by_slack("</script><b>"), write_sweep)
+    assert page.evaluate("chart.data[1]") == [11, 22]
+    assert page.evaluate("chart.scales.y.max") == pytest.approx(22 + 4.303 * 2 / 3**0.5, abs=1e-3)
+    expect(page.locator("#means tbody th").first).to_have_text("</script><b>")
+    expect(page.locator("#failures")).to_contain_text("slack=48h, seed=0: No luck.")
+
+    page.select_option("select[name=Figure]", "Carbon kg")
+    assert page.evaluate("chart.data.slice(1)") == [[160, 0, 0, 160, 0], [0, 115, 0, 0, 115]]
+    expect(page.locator("figcaption .key span")).to_have_text(["run-now", "patient"])

@@ -10,6 +10,8 @@ import typer
 from slackwater.cli import output
 from slackwater.model.errors import InputError
 
+CHECK_FAILED = 1
+
 app = typer.Typer(
     help="Replay a job log against real grid data, and see what scheduling for carbon would save.",
     no_args_is_help=True,
@@ -31,7 +33,33 @@ Slack = Annotated[
 ]
 Start = Annotated[str | None, typer.Option(metavar="TIME", help="Move the first job to this instant (UTC).")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
+Assignments = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a key: jobs.slack=12h.")
+]
+Workers = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Processes to share the runs. Default: all cores.")
+]
+Dask = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Send the runs to this Dask scheduler instead.")
+]
 _OUT = typer.Option(metavar="DIR", help="Write report.html, summary.json and a table of jobs here.")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"slackwater {version('slackwater')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 @app.command(epilog="Example: slackwater demo")
@@ -46,7 +74,7 @@ def demo(out: Annotated[Path, _OUT] = Path("slackwater-demo"), as_json: Json = F
 @app.command(epilog="Example: slackwater simulate --jobs jobs.csv --grid DE_2024_hourly.csv --out results")
 def simulate(
     scenario: Annotated[
-        Path | None, typer.Argument(help="A scenario file. Or give --jobs and --grid.")
+        Path | None, typer.Argument(help="A scenario or OpenDC experiment file. Or give --jobs and --grid.")
     ] = None,
     jobs: Annotated[Path | None, _JOBS] = None,
     grid: Annotated[Path | None, _GRID] = None,
@@ -54,14 +82,15 @@ def simulate(
     cores: Cores = None,
     slack: Slack = None,
     start: Start = None,
-    assignments: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a key: jobs.slack=12h.")
-    ] = None,
+    assignments: Assignments = None,
+    workers: Workers = None,
+    dask: Dask = None,
     out: Annotated[Path | None, _OUT] = None,
     as_json: Json = False,
 ) -> None:
     """Replay jobs under each policy, and compare carbon, delay and cost."""
-    from slackwater.study.document import parse_override
+    from slackwater.study import opendc
+    from slackwater.study.document import Document, parse_override
     from slackwater.study.quick import Request, quick_scenario
     from slackwater.study.scenario import load
 
@@ -72,9 +101,38 @@ def simulate(
         raise InputError("give a scenario file, or both --jobs and --grid.")
     elif any((jobs, grid, hosts, cores, slack, start)):
         raise InputError("with a scenario file, change its keys with --set, such as --set jobs.slack=12h.")
+    elif opendc.recognises(Document.read(scenario)):
+        return sweep(scenario, None, assignments, workers, dask, out, as_json)
     else:
         loader = partial(load, scenario, overrides)
-    output.compare_and_show(loader, out, as_json)
+    if workers or dask:
+        raise InputError("--workers and --dask share out many runs: an OpenDC experiment's, or a sweep's.")
+    return output.compare_and_show(loader, out, as_json)
+
+
+@app.command(epilog="Example: slackwater sweep scenario.yaml --vary jobs.slack=6h,24h --vary seed=1..10")
+def sweep(
+    scenario: Annotated[Path, typer.Argument(help="A scenario or OpenDC experiment file.")],
+    vary: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=A,B,C", help="A key and its values, or a range: 1..10.")
+    ] = None,
+    assignments: Assignments = None,
+    workers: Workers = None,
+    dask: Dask = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write the report and table here, and resume from here."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Run every combination of some keys' values, and average over seeds."""
+    from slackwater.study import sweep as sweeps
+    from slackwater.study.document import parse_override
+
+    axes, overrides = sweeps.parse_axes(vary or []), dict(map(parse_override, assignments or []))
+    run = partial(sweeps.sweep, scenario, axes, overrides, workers=workers, dask=dask, out=out)
+    if not output.sweep_and_show(lambda on_progress: run(on_progress=on_progress), out, as_json):
+        raise typer.Exit(CHECK_FAILED)
 
 
 @app.command(epilog="Example: slackwater init --jobs jobs.csv --grid DE_2024_hourly.csv")

@@ -2,29 +2,27 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator, Mapping
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from slackwater.report.sweep import Sweep
     from slackwater.study.compare import OnProgress
     from slackwater.study.scenario import Scenario
+
+_REDRAW_S = 0.1
 
 
 def compare_and_show(load: Callable[[], "Scenario"], out: Path | None, as_json: bool) -> None:
     from rich.console import Console
 
-    from slackwater.model.kernel import on_first_compile
     from slackwater.report import print_comparison, write_results
     from slackwater.study.compare import compare
 
-    notice = "Compiling for this machine. That takes up to half a minute, and is kept for later runs."
-    with (
-        redirect_stdout(sys.stderr),  # a user's policy may print
-        on_first_compile("slackwater.cluster", lambda: print(notice, file=sys.stderr)),
-        _progress() as on_progress,
-    ):
+    with _working() as on_progress:
         comparison = compare(load(), on_progress)
     try:
         if out:  # first, since whoever reads standard output may have left
@@ -32,10 +30,40 @@ def compare_and_show(load: Callable[[], "Scenario"], out: Path | None, as_json: 
     finally:
         if as_json:
             print_json(comparison.summary())
-            for warning in comparison.warnings:
-                print(f"warning: {printable(warning)}", file=sys.stderr)
+            _notify("warning", comparison.warnings)
         else:
             print_comparison(comparison, Console())
+    _point_to_report(out, as_json)
+
+
+def sweep_and_show(run: Callable[["OnProgress"], "Sweep"], out: Path | None, as_json: bool) -> bool:
+    """Whether every run finished."""
+    from slackwater.report.sweep import label
+
+    with _working() as on_progress:
+        sweep = run(on_progress)
+    if as_json:
+        print_json(sweep.summary())
+    else:
+        from rich.console import Console
+
+        from slackwater.report.sweep.terminal import print_sweep
+
+        print_sweep(sweep, Console())
+    _notify("warning", sweep.warnings)
+    _notify("failed", (f"{label(run.settings)}: {run.error}" for run in sweep.failed))
+    if reused := sum(run.reused for run in sweep.runs):
+        print(f"Reused {reused:,} of {len(sweep.runs):,} runs from {out}.", file=sys.stderr)
+    _point_to_report(out, as_json)
+    return not sweep.failed
+
+
+def _notify(kind: str, notices: Iterable[str]) -> None:
+    for notice in notices:
+        print(f"{kind}: {printable(notice)}", file=sys.stderr)
+
+
+def _point_to_report(out: Path | None, as_json: bool) -> None:
     if out:
         print(f"The report is at {out / 'report.html'}", file=sys.stderr)
     elif not as_json:
@@ -66,6 +94,19 @@ def printable(text: str) -> str:
 
 
 @contextmanager
+def _working() -> Iterator["OnProgress"]:
+    from slackwater.model.kernel import on_first_compile
+
+    notice = "Compiling for this machine. That takes up to half a minute, and is kept for later runs."
+    with (
+        redirect_stdout(sys.stderr),  # a user's policy may print
+        on_first_compile("slackwater.cluster", lambda: print(notice, file=sys.stderr)),
+        _progress() as on_progress,
+    ):
+        yield on_progress
+
+
+@contextmanager
 def _progress() -> Iterator["OnProgress"]:
     if not sys.stderr.isatty():
         yield lambda name, done: None
@@ -74,6 +115,20 @@ def _progress() -> Iterator["OnProgress"]:
     from rich.markup import escape
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
-        bar = bars.add_task("Starting", total=1)
-        yield lambda name, done: bars.update(bar, description=escape(printable(name)), completed=done)
+    # No thread of its own redraws it, since a sweep forks only a process that has one thread.
+    with Progress(
+        console=Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    ) as bars:
+        bar, drawn_s = bars.add_task("Starting", total=1), 0.0
+
+        def show(name: str, done: float) -> None:
+            nonlocal drawn_s
+            if due := (now_s := time.monotonic()) - drawn_s > _REDRAW_S or not done:
+                drawn_s = now_s
+            bars.update(bar, description=escape(printable(name)), completed=done, refresh=due)
+
+        yield show

@@ -18,13 +18,19 @@ def write_results(comparison: Comparison, folder: Path) -> None:
     from slackwater.report.page import render_page
 
     summary = json.dumps(comparison.summary(), indent=2, allow_nan=False) + "\n"
+    with all_or_nothing(folder) as draft_of:
+        for result in comparison.results:
+            with draft_of(folder / result.name / "jobs.parquet").open("wb") as file:
+                pq.write_table(result.jobs, file)
+        draft_of(folder / "report.html").write_text(render_page(comparison), "utf-8", "replace")
+        draft_of(folder / "summary.json").write_text(summary, "utf-8")
+
+
+@contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    """Report a failure to write as bad input."""
     try:
-        with _all_or_nothing() as draft_of:
-            for result in comparison.results:
-                with draft_of(folder / result.name / "jobs.parquet").open("wb") as file:
-                    pq.write_table(result.jobs, file)
-            draft_of(folder / "report.html").write_text(render_page(comparison), "utf-8", "replace")
-            draft_of(folder / "summary.json").write_text(summary, "utf-8")
+        yield
     except OSError as error:
         raise InputError(
             f"Cannot write the results to {folder}: {error.strerror or error}. "
@@ -33,7 +39,7 @@ def write_results(comparison: Comparison, folder: Path) -> None:
 
 
 @contextmanager
-def _all_or_nothing() -> Iterator[Callable[[Path], Path]]:
+def all_or_nothing(folder: Path) -> Iterator[Callable[[Path], Path]]:
     """Name a draft beside each file. The drafts replace the files, in order, once all are written."""
     drafts: dict[Path, Path] = {}
 
@@ -55,7 +61,7 @@ def _all_or_nothing() -> Iterator[Callable[[Path], Path]]:
             if draft.exists():
                 draft.replace(path)
 
-    with ExitStack() as cleanup:
+    with writing_to(folder), ExitStack() as cleanup:
         yield draft_of
         try:
             publish()

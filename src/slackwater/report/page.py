@@ -1,4 +1,4 @@
-"""A comparison as one HTML file that needs no network."""
+"""Pages: single HTML files that need no network."""
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -8,7 +8,7 @@ from slackwater.model.units import counted
 from slackwater.report import charts, figures, wording
 
 
-def render_page(comparison: Comparison) -> str:
+def render(template: str, **context: object) -> str:
     loader = PackageLoader("slackwater.report", "")
     jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
@@ -21,13 +21,19 @@ def render_page(comparison: Comparison) -> str:
         counted=counted,
         count_waits=charts.count_waits,
     )
-    return jinja.get_template("assets/page.html").render(
-        verbatim=lambda path: Markup(loader.get_source(jinja, path)[0]),
+    jinja.globals["verbatim"] = lambda path: Markup(loader.get_source(jinja, path)[0])
+    return jinja.get_template(f"assets/{template}").render(context)
+
+
+def render_page(comparison: Comparison) -> str:
+    return render(
+        "page.html",
+        title=comparison.title,
         comparison=comparison,
         baseline=comparison.results[0],
         best=wording.best_policy(comparison),
         sentences=wording.sentences(comparison),
-        period=wording.period(comparison),
+        subtitle=wording.period(comparison),
         labels=wording.labels(comparison),
         signal_kind=wording.signal_kind(comparison),
         warnings=comparison.warnings,
@@ -36,6 +42,6 @@ def render_page(comparison: Comparison) -> str:
             *figures.cost_columns(comparison),
             *figures.volume_columns(comparison),
         ],
-        timeline=charts.timeline(comparison),
+        data=charts.timeline(comparison),
         wait_bands=list(charts.WAIT_BANDS),
     )

@@ -1,0 +1,131 @@
+// One figure as bars with their intervals: a group for each value of one setting, a colour for each of another.
+"use strict";
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const form = document.querySelector("form"), figure = document.querySelector("figure");
+const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+const element = (tag, ...children) => ((node) => (node.append(...children), node))(document.createElement(tag));
+const number = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 }).format;
+const distinct = (values) => [...new Set(values)];
+const COLOURS = 6, MOST_PIXELS = 6000;
+
+const dimensions = new Map(data.dimensions), names = [...dimensions.keys()];
+const chosen = {
+  figure: (data.figures.find(({ percent }) => percent) ?? data.figures[0])?.heading,
+  groups: names[0],
+  colours: names.at(-1),
+  held: new Map(),
+};
+let chart;
+
+/** A menu, and the option that it shows. A choice that is no longer on offer gives way to the first. */
+function menu(label, options, wanted, choose) {
+  const select = element("select", ...options.map((option) => new Option(option, option)));
+  select.value = options.includes(wanted) ? wanted : options[0];
+  select.onchange = () => {
+    choose(select.value);
+    draw();
+    form.querySelector(`select[name="${CSS.escape(label)}"]`).focus();
+  };
+  select.name = label;
+  if (options.length > 1) form.append(element("label", element("span", label), select));
+  return select.value;
+}
+
+/** The bars that the menus ask for, from the top down, with an empty slot between groups of several. */
+function selection() {
+  form.replaceChildren();
+  const heading = menu("Figure", data.figures.map((f) => f.heading), chosen.figure, (to) => (chosen.figure = to));
+  const shown = data.figures.find((f) => f.heading === heading);
+  const groups = menu("Group by", names, chosen.groups, (to) => (chosen.groups = to));
+  const others = names.filter((name) => name !== groups);
+  const colours = menu("Colour by", others, chosen.colours, (to) => (chosen.colours = to));
+  let rows = [...shown.bars.keys()].filter((row) => shown.bars[row]);
+  const values = (name) => distinct(rows.map((row) => dimensions.get(name)?.[row]));
+  for (const name of others.filter((name) => name !== colours)) {
+    const held = menu(name, values(name), chosen.held.get(name), (to) => chosen.held.set(name, to));
+    rows = rows.filter((row) => dimensions.get(name)[row] === held);
+  }
+  const series = values(colours), slots = [], ticks = new Map();
+  for (const group of values(groups)) {
+    const members = rows.filter((row) => dimensions.get(groups)[row] === group);
+    if (slots.length && series.length > 1) slots.push(null);
+    ticks.set(slots.length + (members.length - 1) / 2, group);
+    for (const row of members) {
+      const [mean, margin, words] = shown.bars[row], name = dimensions.get(colours)?.[row];
+      // Once colours repeat, they cannot name a bar.
+      slots.push({ mean, margin, words: series.length > COLOURS ? `${words}  ${name}` : words, series: series.indexOf(name) });
+    }
+  }
+  return { shown, groups, series, slots, ticks };
+}
+
+/** Each bar's interval as a whisker, and its figure in words. */
+function annotate(chart, slots, unit) {
+  const { ctx } = chart, pixel = devicePixelRatio, x = (value) => chart.valToPos(value / unit, "y", true);
+  ctx.save();
+  Object.assign(ctx, { strokeStyle: colour("ink"), fillStyle: colour("ink"), lineWidth: 1.5 * pixel });
+  Object.assign(ctx, { font: font(pixel), textAlign: "left", textBaseline: "middle" });
+  slots.forEach((bar, slot) => {
+    if (!bar) return;
+    const y = chart.valToPos(slot, "x", true), [low, high] = [x(bar.mean - bar.margin), x(bar.mean + bar.margin)];
+    const cap = (at) => `M${at} ${y - 4 * pixel}v${8 * pixel}`;
+    if (bar.margin) ctx.stroke(new Path2D(`${cap(low)}${cap(high)}M${low} ${y}H${high}`));
+    if (chart.bbox.height / slots.length > 11 * pixel) ctx.fillText(bar.words, Math.max(high, x(0)) + 6 * pixel, y);
+  });
+  ctx.restore();
+}
+
+const font = (pixel = 1) => `${12 * pixel}px ${getComputedStyle(figure).fontFamily}`;
+
+function draw() {
+  const { shown, groups, series, slots, ticks } = selection(), bars = slots.filter(Boolean);
+  const low = Math.min(0, ...bars.map((bar) => bar.mean - bar.margin));
+  const high = Math.max(0, ...bars.map((bar) => bar.mean + bar.margin));
+  const [unit, suffix] = shown.seconds
+    ? ([[3600, " h"], [60, " min"]].find(([seconds]) => high > 2 * seconds) ?? [1, " s"])
+    : [1, shown.percent ? "%" : ""];
+
+  const width = figure.clientWidth, most = Math.floor(width / 22);
+  const short = (words) => (words.length > most ? `${words.slice(0, most / 2)}…${words.slice(1 - most / 2)}` : words);
+  const room = (texts) => 16 + 7 * Math.max(...texts.map((words) => short(words).length));
+  const axis = { stroke: colour("muted"), font: font(), ticks: { show: false } };
+  const options = {
+    width,
+    height: 40 + Math.min(MOST_PIXELS, slots.length * (slots.length > 10 ? 20 : 34)),
+    padding: [4, room(bars.map((bar) => bar.words)), 0, 0],
+    legend: { show: false },
+    cursor: { show: false },
+    scales: {
+      x: { time: false, ori: 1, dir: -1, range: [-0.6, slots.length - 0.4] },
+      y: { ori: 0, range: [low / unit, high / unit || +!low] },
+    },
+    axes: [
+      { ...axis, side: 3, size: room([...ticks.values()]), stroke: colour("ink"), grid: { show: false },
+        space: 1, splits: () => [...ticks.keys()], values: () => [...ticks.values()].map(short) },
+      { ...axis, side: 2, size: 30, space: 80, grid: { stroke: colour("rule"), width: 1 },
+        values: (_, splits) => splits.map((split) => number(split) + suffix) },
+    ],
+    series: [{}, ...series.map((_, index) => ({
+      paths: uPlot.paths.bars({ size: [0.8, 26] }), fill: colour(`site-${index % COLOURS}`), width: 0, points: { show: false },
+    }))],
+    hooks: { draw: [(chart) => annotate(chart, slots, unit)] },
+  };
+  // A colour is null in the slots of the others, and uPlot would widen its bars over them.
+  const lengths = series.map((_, index) => slots.map((bar) => (bar?.series === index ? bar.mean / unit : 0)));
+  chart?.destroy();
+  chart = new uPlot(options, [[...slots.keys()], ...lengths], figure);
+
+  figure.querySelector("b").textContent = `${shown.heading}, by ${groups}`;
+  figure.querySelector(".key").replaceChildren(...series.flatMap((name, index) => {
+    const swatch = element("i");
+    swatch.style.background = `var(--site-${index % COLOURS})`;
+    return name === undefined || series.length > COLOURS ? [] : [element("span", swatch, name)];
+  }));
+}
+
+if (figure) {
+  draw();
+  addEventListener("resize", () => chart.width !== figure.clientWidth && draw());
+  matchMedia("screen and (prefers-color-scheme: dark)").addEventListener("change", draw);
+}

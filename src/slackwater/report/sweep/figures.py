@@ -1,0 +1,135 @@
+"""A sweep's means as people read them, for the terminal and the page."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from slackwater.model.units import counted
+from slackwater.report.figures import ABSENT, Cell, Column, duration, money, number, outcome, percent
+from slackwater.report.sweep.results import Entry, Sweep, label, text
+
+
+class Figure(NamedTuple):
+    key: str
+    heading: str
+    show: Callable[[float], str]
+
+
+_FIGURES = (
+    Figure("carbon_kg", "Carbon kg", number),
+    Figure("saving_pct", "Site saving", percent),
+    Figure("work_saving_pct", "Work saving", percent),
+    Figure("energy_kwh", "Energy kWh", number),
+    Figure("mean_wait_s", "Mean wait", duration),
+    Figure("jobs_late", "Late jobs", number),
+    Figure("jobs_failed", "Failed jobs", number),
+    Figure("peak_kw", "Peak kW", number),
+    Figure("cost", "Cost", money),
+)
+
+
+def figures(sweep: Sweep) -> list[Figure]:
+    """Those that are not absent or zero throughout."""
+    return [
+        figure._replace(heading=f"Cost {sweep.currency}".strip()) if figure.key == "cost" else figure
+        for figure in _FIGURES
+        if any(entry[figure.key] for entry in sweep.results)
+    ]
+
+
+def dimensions(sweep: Sweep) -> dict[str, list[str]]:
+    """What tells the entries of `results` apart, with its value for each of them."""
+    entries = sweep.results
+    keys = dict.fromkeys(key for entry in entries for key in entry["settings"])
+    columns = {key: [text(entry["settings"].get(key)) for entry in entries] for key in keys}
+    columns = {key: values for key, values in columns.items() if len(set(values)) > 1}
+    if len(set(zip(*columns.values(), strict=True))) < len(entries):
+        columns["policy" if len(entries) > len(sweep.cases) else "name"] = [e["name"] or "" for e in entries]
+    return columns
+
+
+def columns(sweep: Sweep) -> list[Column]:
+    """A cell for each entry of `results`. Seeds are counted once a failure has made the counts differ."""
+    entries = [(entry, entry is case[0]) for case in sweep.cases for entry in case]
+    shown = [Column(f.heading, [_cell(f, *entry) for entry in entries]) for f in figures(sweep)]
+    if sweep.failed:
+        shown.append(Column("Finished runs", [Cell(str(entry["runs"])) for entry, _ in entries]))
+    return shown
+
+
+def chart(sweep: Sweep) -> dict[str, Any]:
+    """The numbers behind the page's chart: for each figure and entry, the mean, ± and their wording."""
+    entries = [(entry, entry is case[0]) for case in sweep.cases for entry in case]
+    return {
+        "dimensions": list(dimensions(sweep).items()),
+        "figures": [
+            {
+                "heading": figure.heading,
+                "seconds": figure.show is duration,
+                "percent": figure.show is percent,
+                "bars": [
+                    [entry[figure.key], _margin(entry, figure.key), words]
+                    if (words := _cell(figure, entry, baseline).text) not in ("", ABSENT)
+                    else None
+                    for entry, baseline in entries
+                ],
+            }
+            for figure in figures(sweep)
+        ],
+    }
+
+
+def sentences(sweep: Sweep) -> list[str]:
+    """The span of the saving, or else of the carbon or energy. The first sentence is a headline."""
+    finished = [entry for entry in sweep.results if entry["runs"]]
+    rivals = [entry for case in sweep.cases for entry in case[1:] if entry["saving_pct"] is not None]
+    show: Callable[[float], str]
+    if rivals:
+        subject, key, show, entries = "The whole-site saving", "saving_pct", percent, rivals
+    elif gridded := [entry for entry in finished if entry["carbon_kg"] is not None]:
+        subject, key, show, entries = "Carbon", "carbon_kg", lambda kg: f"{number(kg)} kg", gridded
+    elif finished:
+        subject, key, show, entries = "Energy", "energy_kwh", lambda kwh: f"{number(kwh)} kWh", finished
+    else:
+        return ["No run finished."]
+    low, high = (extreme(entries, key=lambda entry: entry[key]) for extreme in (min, max))
+    if show(low[key]) == show(high[key]):
+        return [f"{subject} is {show(low[key])}{' in every case' if entries[1:] else ''}."]
+    telling = dimensions(sweep)
+    low_at, high_at = (
+        label({name: values[sweep.results.index(entry)] for name, values in telling.items()})
+        for entry in (low, high)
+    )
+    return [
+        f"{subject} ranges from {show(low[key])} to {show(high[key])}.",
+        f"It is highest with {high_at}, and lowest with {low_at}.",
+    ]
+
+
+def extent(sweep: Sweep) -> str:
+    failed = f", {len(sweep.failed):,} failed" if sweep.failed else ""
+    return f"{counted(len(sweep.cases), 'case')}, {counted(len(sweep.runs), 'run')}{failed}"
+
+
+def legend(sweep: Sweep) -> str:
+    notes = {
+        "Figures are means over seeds, ± their 95% confidence interval.": len(sweep.runs) > len(sweep.cases),
+        "Savings are against each case's first policy; a negative one is a loss.": len(sweep.results)
+        > len(sweep.cases),
+    }
+    return " ".join(note for note in notes if notes[note])
+
+
+def _cell(figure: Figure, entry: Entry, baseline: bool) -> Cell:
+    mean, saving = entry[figure.key], figure.show is percent
+    if mean is None:
+        return Cell(ABSENT)
+    if saving and baseline:
+        return Cell("")
+    margin = _margin(entry, figure.key)
+    words = figure.show(mean) + (f" ± {figure.show(margin)}" if margin else "")
+    return Cell(words, outcome(mean) if saving else None)
+
+
+def _margin(entry: Entry, key: str) -> float:
+    low, high = (entry["intervals"] or {}).get(key) or (0, 0)
+    return float(high - low) / 2

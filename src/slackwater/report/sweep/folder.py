@@ -1,0 +1,53 @@
+"""A sweep's files, written all or not at all."""
+
+import csv
+import json
+from os import PathLike
+from pathlib import Path
+
+import pyarrow as pa
+
+from slackwater.report.folder import all_or_nothing
+from slackwater.report.sweep import figures
+from slackwater.report.sweep.results import Sweep, label
+
+
+def write_sweep(sweep: Sweep, folder: str | PathLike[str]) -> None:
+    """Write `results.csv`, `results.parquet`, `report.html`, then `summary.json`. Other files stay."""
+    import pyarrow.parquet as pq
+
+    from slackwater.report.page import render
+
+    table, folder = sweep.table(), Path(folder)
+    summary = json.dumps(sweep.summary(), indent=2, allow_nan=False) + "\n"
+    page = render(
+        "sweep.html",
+        sweep=sweep,
+        title=sweep.title,
+        subtitle=figures.extent(sweep),
+        labels=sweep.labels,
+        sentences=figures.sentences(sweep),
+        warnings=sweep.warnings,
+        failures=[f"{label(run.settings)}: {run.error}" for run in sweep.failed],
+        legend=figures.legend(sweep),
+        dimensions=figures.dimensions(sweep),
+        columns=figures.columns(sweep),
+        data=figures.chart(sweep),
+    )
+    with all_or_nothing(folder) as draft_of:
+        _write_csv(table, draft_of(folder / "results.csv"))
+        with draft_of(folder / "results.parquet").open("wb") as file:
+            pq.write_table(table, file)
+        draft_of(folder / "report.html").write_text(page, "utf-8", "replace")
+        draft_of(folder / "summary.json").write_text(summary, "utf-8")
+
+
+def _write_csv(table: pa.Table, path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        rows = [table.column_names, *(row.values() for row in table.to_pylist())]
+        csv.writer(file).writerows(map(_inert, row) for row in rows)
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell

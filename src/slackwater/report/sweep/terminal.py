@@ -1,0 +1,36 @@
+"""A sweep on the terminal."""
+
+from rich.console import Console
+from rich.text import Text
+
+from slackwater.report.sweep import figures
+from slackwater.report.sweep.results import Sweep
+from slackwater.report.terminal import fits, plain, tabulate
+
+MOST_ROWS = 200
+
+
+def print_sweep(sweep: Sweep, console: Console) -> None:
+    """The verdict and the means, in as many tables as the terminal's width asks for."""
+    headline, *details = figures.sentences(sweep)
+    console.print(plain(sweep.title, "bold"))
+    console.print(plain(figures.extent(sweep), "dim"))
+    if sweep.labels:
+        console.print(plain(f"Based on: {', '.join(sweep.labels)}", "yellow"))
+    console.print()
+    console.print(Text(" ").join([plain(headline, "bold"), *map(plain, details)]))
+
+    names = {name: values[:MOST_ROWS] for name, values in figures.dimensions(sweep).items()}
+    columns = figures.columns(sweep)
+    while columns:
+        count = len(columns)
+        while count > 2 and not fits(tabulate(names, columns[:count]), console):
+            count -= 1
+        console.print()
+        console.print(tabulate(names, columns[:count]))
+        columns = columns[count:]
+    if len(sweep.results) > MOST_ROWS:
+        console.print(f"These are the first {MOST_ROWS} rows. --out and --json give all.", style="dim")
+    if legend := figures.legend(sweep):
+        console.print()
+        console.print(plain(legend, "dim"))
