@@ -227,3 +227,9 @@ def test_a_sample_is_seeded_by_load_and_without_replacement(folder):
     assert 0 <= first.duration_ms.sum() / HOUR - sum(hours) / 4 < max(hours)
     assert first.usage.end_ms.tolist() == ((ids + 1) * HOUR).tolist()
     assert ids[first.parents.child].tolist() == [n for n in ids if n - 1 in ids]
+
+
+def test_exports_go_where_opendc_would_put_them(folder):
+    assert folder.read(exportModels=[{}]).output_folder.name == "output"
+    assert folder.read(exportModels=[{}], outputFolder="mine").output_folder.name == "mine"
+    assert folder.read().output_folder is None
