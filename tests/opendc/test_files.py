@@ -229,7 +229,6 @@ def test_a_sample_is_seeded_by_load_and_without_replacement(folder):
     assert ids[first.parents.child].tolist() == [n for n in ids if n - 1 in ids]
 
 
-def test_exports_go_where_opendc_would_put_them(folder):
-    assert folder.read(exportModels=[{}]).output_folder.name == "output"
+def test_there_is_an_output_folder_only_if_one_is_named(folder):
     assert folder.read(exportModels=[{}], outputFolder="mine").output_folder.name == "mine"
-    assert folder.read().output_folder is None
+    assert folder.read(exportModels=[{}]).output_folder is None

@@ -45,7 +45,7 @@ class Case:
 @dataclass(frozen=True)
 class Experiment:
     name: str
-    output_folder: Path | None  # from the working directory, as in OpenDC; None if nothing is exported
+    output_folder: Path | None  # if it names one; from the working directory, as in OpenDC
     warnings: tuple[str, ...]
     cases: tuple[Case, ...]
 
@@ -59,7 +59,7 @@ def recognises(document: Document) -> bool:
 def read_experiment(document: Document) -> Experiment:
     reading = Reading(document.folder)
     keys = Keys(Value(document.data, reading, document))
-    name, folder = keys.get("name", text, ""), Path(keys.get("outputFolder", text, "output"))
+    name, folder = keys.get("name", text, ""), keys.get("outputFolder", text, "")
     first_seed, runs = keys.get("initialSeed", whole(), 0), keys.get("runs", count, 1)
     axes = _axes(keys)
     if runs * math.prod(map(len, axes.values())) > MAX_RUNS:
@@ -77,10 +77,7 @@ def read_experiment(document: Document) -> Experiment:
         files, spec = _without_paths({axis: choice.spec for axis, choice in chosen.items()} | {"fork": fork})
         cases.append(Case(index, settings, seeds, files, spec, fork, *(choice.value for choice in choices)))
     return Experiment(
-        name or Path(document.name).stem,
-        folder if any(case.export for case in cases) else None,
-        reading.warnings(),
-        tuple(cases),
+        name or Path(document.name).stem, Path(folder) if folder else None, reading.warnings(), tuple(cases)
     )
 
 
