@@ -102,3 +102,8 @@ def test_a_trace_may_begin_part_of_the_way_in_and_play_once(tmp_path):
         "repeat": False,
     }  # down from 1 to 1.5 and from 3.5 to 4.5
     assert column(results([job(0, 9)], site(failures=failures))[0], "finished") == [13.5]
+
+
+def test_a_checkpoint_that_would_begin_with_an_outage_does_not_count():
+    terms = {"checkpoint": "15min", "checkpoint_every": "2h", "checkpoint_counts_at_once": True, "retries": 1}
+    assert column(results([job(0, 3)], site(failures=outage(2, 1)), jobs=terms)[0], "state") == ["failed"]

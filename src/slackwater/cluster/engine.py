@@ -50,8 +50,6 @@ def advance(cluster: Cluster, until_ms: int) -> bool:
             end_samples(c, subject)
         elif event == Event.STRETCH_ENDS:
             stretches.end_stretch(c, c.jobs[subject])
-        elif event == Event.JOB_FAILS:
-            stretches.fail(c, c.jobs[subject])
         elif event == Event.OUTAGE_TURNS:
             turn_outage(c, subject)
         elif event == Event.UNBLOCKED:

@@ -4,6 +4,7 @@ from slackwater.cluster.backfill import cancel_reservation
 from slackwater.cluster.chance import draw_below
 from slackwater.cluster.hosts import note_freed, update_status
 from slackwater.cluster.state import Cluster, Event
+from slackwater.cluster.stretches import fail
 from slackwater.cluster.timers import request_pass, set_timer
 from slackwater.model import heap
 from slackwater.model.kernel import subkernel
@@ -31,15 +32,20 @@ def turn_outage(c: Cluster, f: int) -> None:
             victims[place], victims[drawn] = victims[drawn], victims[place]
         host = c.hosts[victims[place]]
         host.down, host.ready_ms = host.down + (1 if fault.in_outage else -1), now_ms
+        host.drawn = place
         update_status(c, victims[place])
         note_freed(c, victims[place])
 
     for site in c.sites[fault.first_site : fault.end_site]:
         site.outages += fault.in_outage
         if fault.in_outage:
-            _fail_jobs_on_down_hosts(c, site.queue)
+            _list_jobs_on_down_hosts(c, site.queue)
         cancel_reservation(c, site.queue)
         request_pass(c, site.queue, now_ms)
+    while heap.size(c.walk):
+        j = c.walk[1].owner
+        heap.remove(c.walk, c.walk_places, j)
+        fail(c, c.jobs[j])
     if fault.in_outage:
         set_timer(c, Event.OUTAGE_TURNS, f, now_ms + outage.duration_ms)
     else:
@@ -47,9 +53,10 @@ def turn_outage(c: Cluster, f: int) -> None:
 
 
 @subkernel
-def _fail_jobs_on_down_hosts(c: Cluster, q: int) -> None:
+def _list_jobs_on_down_hosts(c: Cluster, q: int) -> None:
+    """They rejoin the queue host by host, in the order in which the hosts were drawn."""
     for entry in c.ends[q, 1 : heap.size(c.ends[q]) + 1]:
         job = c.jobs[entry.owner]
         for span in c.spans[job.first_span : job.first_span + job.span_count]:
             if c.hosts[span.host].down:
-                set_timer(c, Event.JOB_FAILS, job.index, c.globals[0].now_ms)
+                heap.put(c.walk, c.walk_places, job.index, c.hosts[span.host].drawn, job.index)

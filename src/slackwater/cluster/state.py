@@ -49,13 +49,12 @@ class Event(IntEnum):
 
     SAMPLE_ENDS = 0
     STRETCH_ENDS = 1
-    JOB_FAILS = 2
-    OUTAGE_TURNS = 3
-    UNBLOCKED = 4
-    RELEASE = 5  # the policy is called just before these
-    ARRIVAL = 6
-    PASS = 7
-    SLEEP = 8
+    OUTAGE_TURNS = 2
+    UNBLOCKED = 3
+    RELEASE = 4  # the policy is called just before these
+    ARRIVAL = 5
+    PASS = 6
+    SLEEP = 7
 
 
 JOB = record(
@@ -138,6 +137,7 @@ HOST = record(
     status=np.int8,
     reserved=np.bool_,
     down=np.int16,  # how many outages it is in
+    drawn=np.int32,  # its place among the victims of the latest
     ready_ms=np.int64,  # when it will have woken
     absence=np.int64,  # its open span, while it is asleep or down
     projection=np.int64,  # the last one that looked at it
@@ -282,5 +282,5 @@ class Cluster(NamedTuple):
     timers: Table  # a heap with room for one event of each job, fault and queue, and two of each host
     timer_places: Table
     offers: Table  # scratch for placement
-    walk: Table  # scratch for backfill
+    walk: Table  # scratch: a heap, empty between events
     walk_places: Table

@@ -6,7 +6,7 @@ from slackwater.cluster.contention import join_host, leave_host
 from slackwater.cluster.hosts import vacate
 from slackwater.cluster.lifecycle import end, enqueue, expected_run_ms, hold, move_data
 from slackwater.cluster.state import Cluster, Event, JobState, Pausing
-from slackwater.cluster.timers import request_pass, set_timer
+from slackwater.cluster.timers import clear_timer, request_pass, set_timer
 from slackwater.model import heap
 from slackwater.model.arrays import Row
 from slackwater.model.kernel import subkernel
@@ -46,7 +46,7 @@ def start(c: Cluster, job: Row) -> None:
 def end_stretch(c: Cluster, job: Row) -> None:
     terms = c.globals[0]
     _close_stretch(c, job)
-    if job.state == JobState.SAVING or terms.checkpoint_counts_at_once:
+    if job.state == JobState.SAVING:
         job.saved_ms = job.progress_ms
     if job.progress_ms == job.duration_ms:
         _leave_hosts(c, job)
@@ -75,7 +75,11 @@ def pause(c: Cluster, job: Row, then: int) -> None:
 @subkernel
 def fail(c: Cluster, job: Row) -> None:
     """Lose what was not saved, and rejoin the queue at the back."""
+    began_saving = job.state == JobState.SAVING and c.spans[job.first_span].from_ms < c.globals[0].now_ms
+    if began_saving and c.globals[0].checkpoint_counts_at_once:
+        job.saved_ms = job.progress_ms
     _close_stretch(c, job)
+    clear_timer(c, Event.STRETCH_ENDS, job.index)
     _leave_hosts(c, job)
     if job.has_deadline:
         job.latest_ms -= job.progress_ms - job.saved_ms
