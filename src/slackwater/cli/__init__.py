@@ -1,5 +1,6 @@
 """Arguments in, exit status out. Each command imports what it needs, so that the others start fast."""
 
+import gc
 import os
 import sys
 
@@ -13,8 +14,11 @@ BAD_INPUT = 2
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and nothing here needs them
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps what reading a log freed
+    gc.set_threshold(50_000)  # imports make many objects and little garbage
     try:
         app(prog_name="slackwater")
     except InputError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         sys.exit(BAD_INPUT)
+    finally:
+        gc.freeze()  # or leaving would first search them all for cycles

@@ -13,7 +13,6 @@ const dimensions = new Map(data.dimensions), names = [...dimensions.keys()];
 const chosen = {
   figure: (data.figures.find(({ percent }) => percent) ?? data.figures[0])?.heading,
   groups: names[0],
-  colours: names.at(-1),
   held: new Map(),
 };
 let chart;
@@ -39,12 +38,13 @@ function selection() {
   const shown = data.figures.find((f) => f.heading === heading);
   const groups = menu("Group by", names, chosen.groups, (to) => (chosen.groups = to));
   const others = names.filter((name) => name !== groups);
-  const colours = menu("Colour by", others, chosen.colours, (to) => (chosen.colours = to));
   let rows = [...shown.bars.keys()].filter((row) => shown.bars[row]);
-  const values = (name) => distinct(rows.map((row) => dimensions.get(name)?.[row]));
+  const fixed = [], values = (name) => distinct(rows.map((row) => dimensions.get(name)?.[row]));
+  const colours = menu("Colour by", others, chosen.colours ?? others.findLast((name) => values(name).length > 1), (to) => (chosen.colours = to));
   for (const name of others.filter((name) => name !== colours)) {
     const held = menu(name, values(name), chosen.held.get(name), (to) => chosen.held.set(name, to));
     rows = rows.filter((row) => dimensions.get(name)[row] === held);
+    fixed.push(`${name}=${held}`);
   }
   const series = values(colours), slots = [], ticks = new Map();
   for (const group of values(groups)) {
@@ -57,7 +57,7 @@ function selection() {
       slots.push({ mean, margin, words: series.length > COLOURS ? `${words}  ${name}` : words, series: series.indexOf(name) });
     }
   }
-  return { shown, groups, series, slots, ticks };
+  return { shown, groups, fixed, series, slots, ticks };
 }
 
 /** Each bar's interval as a whisker, and its figure in words. */
@@ -79,7 +79,7 @@ function annotate(chart, slots, unit) {
 const font = (pixel = 1) => `${12 * pixel}px ${getComputedStyle(figure).fontFamily}`;
 
 function draw() {
-  const { shown, groups, series, slots, ticks } = selection(), bars = slots.filter(Boolean);
+  const { shown, groups, fixed, series, slots, ticks } = selection(), bars = slots.filter(Boolean);
   const low = Math.min(0, ...bars.map((bar) => bar.mean - bar.margin));
   const high = Math.max(0, ...bars.map((bar) => bar.mean + bar.margin));
   const [unit, suffix] = shown.seconds
@@ -117,6 +117,7 @@ function draw() {
   chart = new uPlot(options, [[...slots.keys()], ...lengths], figure);
 
   figure.querySelector("b").textContent = `${shown.heading}, by ${groups}`;
+  figure.querySelector("b + span").textContent = fixed.join(", ");
   figure.querySelector(".key").replaceChildren(...series.flatMap((name, index) => {
     const swatch = element("i");
     swatch.style.background = `var(--site-${index % COLOURS})`;

@@ -126,7 +126,7 @@ def _cell(figure: Figure, entry: Entry, baseline: bool) -> Cell:
     if saving and baseline:
         return Cell("")
     margin = _margin(entry, figure.key)
-    words = figure.show(mean) + (f" ± {figure.show(margin)}" if margin else "")
+    words = figure.show(mean) + (f" ± {figure.show(float(f'{margin:.2g}'))}" if margin else "")
     return Cell(words, outcome(mean) if saving else None)
 
 

@@ -1,5 +1,6 @@
 """Worker processes on this machine. Unlike the standard library's pools, it knows whose run a death ends."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -101,9 +102,11 @@ def _serve(pipe: Connection, sweep_id: str, lock_file: Path) -> None:
     sys.stdout = sys.stderr  # a user's policy may print
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     take_turns_to_compile(lock_file)
+    gc.freeze()  # a collection would copy every page that is shared with the parent
     with suppress(EOFError, ConnectionError):
         while True:
             pipe.send(perform(pipe.recv(), sweep_id))
+            gc.collect()  # or the arrays of finished runs would pile up
 
 
 def _exit_with_parent() -> None:
