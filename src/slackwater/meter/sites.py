@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from slackwater.meter.battery import BatteryFlow, battery_flow
 from slackwater.meter.curves import power_w
-from slackwater.meter.work import NO_POWER, timings_by_span, work_on_hosts
+from slackwater.meter.work import NO_POWER, new_sweep, timings_by_span, work_on_hosts
 from slackwater.model.arrays import Floats, Table
 from slackwater.model.demand import Demand, demand_of
 from slackwater.model.signal import Signal
@@ -70,9 +71,7 @@ class Meter:
         by_span = timings_by_span(timings if workload.slows_down else None, len(spans))
         for index, site in enumerate(sites):
             intensity = site.grid.g_per_kwh.between(from_ms, to_ms)
-            work = work_on_hosts(
-                spans, by_span, self._demand, site, index, self._first_hosts[index], intensity
-            )
+            work = work_on_hosts(partial(new_sweep, spans, by_span, self._demand, sites, index, intensity))
             moves = _select(spans, index, Activity.TRANSFER, Activity.TRANSFER)
             moves_kwh = workload.transfer_kwh[moves["job"]] / 2
             moves_w, moves_g = _transfers(moves, moves_kwh, intensity)
@@ -152,11 +151,16 @@ def _per_host(site: Site, by_group: list[float]) -> Floats:
     return np.repeat(np.array(by_group, float), [group.count for group in site.hosts])
 
 
-def _owned(naps: Table, site: Site, first_host: int, from_ms: int, to_ms: int) -> list[Signal]:
-    awake_w = _per_host(
+def idle_hosts_w(site: Site) -> Floats:
+    """What each host draws when awake and without jobs."""
+    return _per_host(
         site,
         [power_w(g.power, g.background) + g.gpus * power_w(g.gpu_power or NO_POWER, 0) for g in site.hosts],
     )
+
+
+def _owned(naps: Table, site: Site, first_host: int, from_ms: int, to_ms: int) -> list[Signal]:
+    awake_w = idle_hosts_w(site)
     change_w = _per_host(site, [g.sleep.power_w if g.sleep else 0.0 for g in site.hosts]) - awake_w
     return [
         Signal.constant(awake_w.sum(), from_ms, to_ms),

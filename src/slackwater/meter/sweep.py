@@ -8,12 +8,13 @@ the growth of those totals, so a change costs the same however many jobs share t
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from slackwater.meter.curves import draw_w
 from slackwater.model import heap
 from slackwater.model.arrays import Floats, Ints, Row, Table, record
 from slackwater.model.demand import CAPACITY, Demand, held_share, sample_at
-from slackwater.model.kernel import kernel, subkernel
+from slackwater.model.kernel import inlined, kernel, subkernel
 from slackwater.model.reference import by_reference
 from slackwater.model.spans import Activity
 from slackwater.model.units import NEVER_MS
@@ -47,7 +48,17 @@ LOAD = record(
     next_free=np.int64,
 )
 
-CLOCK = record(now_ms=np.int64, area=np.float64, work_w=np.float64, busy_loads=np.int64, free_load=np.int64)
+CLOCK = record(
+    now_ms=np.int64,
+    span=np.int64,  # the next to begin
+    slot=np.int64,  # which of its host's processors is next
+    edge=np.int64,
+    edge_area=np.float64,  # of intensity, up to that edge
+    area=np.float64,
+    work_w=np.float64,
+    busy_loads=np.int64,
+    free_load=np.int64,
+)
 
 
 class Sweep(NamedTuple):
@@ -69,38 +80,45 @@ class Sweep(NamedTuple):
     # Results. A job's are added to, in the units of a processor's totals.
     job_energy: Floats
     job_carbon: Floats
-    steps_ms: Ints
-    steps_w: Floats
 
 
 @kernel
-def sweep(tables: Sweep) -> int:
+def sweep(tables: Sweep, steps_ms: Ints, steps_w: Floats) -> int:
     """Return how many steps of power were written, or OUT_OF_ROOM."""
-    s = by_reference(tables)
-    clock, span, edge, edge_area, steps = s.clock[0], 0, 0, 0.0, 0
+    s, steps = by_reference(tables), 0
     while True:
-        while span < len(s.spans) and not _draws_here(s.spans[span], s.site):
-            span += 1
-        start_ms = s.spans[span].from_ms if span < len(s.spans) else NEVER_MS
-        now_ms = clock.now_ms = min(start_ms, s.changes[1].key if heap.size(s.changes) else NEVER_MS)
+        now_ms = next_change_ms(s)
         if now_ms == NEVER_MS:
             return steps
-        while s.edges_ms[edge + 1] < now_ms:
-            edge_area += s.g_per_kwh[edge] * (s.edges_ms[edge + 1] - s.edges_ms[edge])
-            edge += 1
-        clock.area = edge_area + s.g_per_kwh[edge] * (now_ms - s.edges_ms[edge])
-
-        if heap.size(s.changes) and s.changes[1].key == now_ms:
-            _change(s, s.changes[1].owner)
-        else:
-            _begin(s, span)
-            span += 1
-
-        if steps == 0 or s.steps_ms[steps - 1] < now_ms:
-            if steps == len(s.steps_ms):
+        step(s, now_ms)
+        if steps == 0 or steps_ms[steps - 1] < now_ms:
+            if steps == len(steps_ms):
                 return OUT_OF_ROOM
             steps += 1
-        s.steps_ms[steps - 1], s.steps_w[steps - 1] = now_ms, clock.work_w
+        steps_ms[steps - 1], steps_w[steps - 1] = now_ms, s.clock[0].work_w
+
+
+@inlined
+def next_change_ms(s: Sweep) -> int:
+    clock = s.clock[0]
+    while clock.span < len(s.spans) and not _draws_here(s.spans[clock.span], s.site):
+        clock.span += 1
+    start_ms = s.spans[clock.span].from_ms if clock.span < len(s.spans) else NEVER_MS
+    return int(min(start_ms, s.changes[1].key if heap.size(s.changes) else NEVER_MS))
+
+
+@inlined
+def step(s: Sweep, now_ms: int) -> int:
+    """Make the next change, which is due now, and return the row of the load that it changed."""
+    clock = s.clock[0]
+    while s.edges_ms[clock.edge + 1] < now_ms:
+        clock.edge_area += s.g_per_kwh[clock.edge] * (s.edges_ms[clock.edge + 1] - s.edges_ms[clock.edge])
+        clock.edge += 1
+    clock.now_ms = now_ms
+    clock.area = clock.edge_area + s.g_per_kwh[clock.edge] * (now_ms - s.edges_ms[clock.edge])
+    row = s.changes[1].owner if heap.size(s.changes) and s.changes[1].key == now_ms else _begin(s)
+    _change(s, row)
+    return int(row)
 
 
 @subkernel
@@ -109,20 +127,24 @@ def _draws_here(span: Row, site: int) -> bool:
 
 
 @subkernel
-def _begin(s: Sweep, index: int) -> None:
-    span, clock, demand = s.spans[index], s.clock[0], s.demand
-    first = sample_at(demand, span.job, span.progress_ms)
-    for slot in range(s.per_host):
-        if slot == 0 or span.gpus >> (slot - 1) & 1:
-            row = clock.free_load
-            load = s.loads[row]
-            clock.free_load = load.next_free - 1 if load.next_free else row + 1
-            load.span, load.sample, load.on_gpu = index, first, slot > 0
-            load.processor = (span.host - s.first_host) * s.per_host + slot
-            load.timing = s.first_timing[index] if len(s.first_timing) else 0
-            whole = held_share(demand, span.job, load.on_gpu, s.processors[load.processor].capacity)
-            load.held = whole if slot else whole * span.share
-            _change(s, row)
+def _begin(s: Sweep) -> int:
+    clock, demand = s.clock[0], s.demand
+    span, row = s.spans[clock.span], clock.free_load
+    load = s.loads[row]
+    clock.free_load = load.next_free - 1 if load.next_free else row + 1
+    load.span, load.on_gpu = clock.span, clock.slot > 0
+    load.sample = sample_at(demand, span.job, span.progress_ms)
+    load.processor = (span.host - s.first_host) * s.per_host + clock.slot
+    load.timing = s.first_timing[load.span] if len(s.first_timing) else 0
+    whole = held_share(demand, span.job, load.on_gpu, s.processors[load.processor].capacity)
+    load.held = whole if load.on_gpu else whole * span.share
+
+    later_gpus = span.gpus >> clock.slot
+    if later_gpus:
+        clock.slot += 1 + trailing_zeros(later_gpus)
+    else:
+        clock.span, clock.slot = clock.span + 1, 0
+    return int(row)
 
 
 @subkernel

@@ -1,5 +1,6 @@
 """The power that jobs add at a site, and each job's part in it."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -41,45 +42,53 @@ def gpu_model(group: HostGroup) -> PowerModel:
     return replace(model, idle_w=count * model.idle_w, peak_w=count * model.peak_w, points=points)
 
 
-def work_on_hosts(
+def processors_per_host(sites: Sequence[Site]) -> int:
+    return 1 + max(min(g.gpus, 1) if g.gpu_cores else g.gpus for site in sites for g in site.hosts)
+
+
+def new_sweep(
     spans: Table,
     timings: tuple[Ints, Ints],
     demand: Demand,
-    site: Site,
+    sites: Sequence[Site],
     index: int,
-    first_host: int,
     intensity: Signal,
-) -> Work:
-    models = [model for group in site.hosts for model in (group.power, gpu_model(group))]
-    per_host = 1 + max(min(group.gpus, 1) if group.gpu_cores else group.gpus for group in site.hosts)
+) -> Sweep:
+    """Of one of the sites, at its start."""
+    models = [model for group in sites[index].hosts for model in (group.power, gpu_model(group))]
+    per_host = processors_per_host(sites)
     most_loads = len(spans) + int(np.bitwise_count(spans["gpus"]).sum()) + 1
-    most_steps = 2 * len(spans) + len(demand.cpu)
+    return Sweep(
+        spans=spans,
+        first_timing=timings[0],
+        timings_ms=timings[1],
+        site=index,
+        first_host=sum(site.host_count for site in sites[:index]),
+        demand=demand,
+        edges_ms=intensity.edges_ms,
+        g_per_kwh=intensity.values,
+        models=model_table(models),
+        processors=_processors(sites[index], models, per_host),
+        per_host=per_host,
+        clock=np.zeros(1, CLOCK),
+        loads=np.zeros(most_loads, LOAD),
+        changes=np.zeros(most_loads + 1, ENTRY),
+        change_places=np.zeros(most_loads, np.int64),
+        job_energy=np.zeros(len(demand.cores)),
+        job_carbon=np.zeros(len(demand.cores)),
+    )
+
+
+def work_on_hosts(fresh_sweep: Callable[[], Sweep]) -> Work:
+    room = 1
     while True:
-        state = Sweep(
-            spans=spans,
-            first_timing=timings[0],
-            timings_ms=timings[1],
-            site=index,
-            first_host=first_host,
-            demand=demand,
-            edges_ms=intensity.edges_ms,
-            g_per_kwh=intensity.values,
-            models=model_table(models),
-            processors=_processors(site, models, per_host),
-            per_host=per_host,
-            clock=np.zeros(1, CLOCK),
-            loads=np.zeros(most_loads, LOAD),
-            changes=np.zeros(most_loads + 1, ENTRY),
-            change_places=np.zeros(most_loads, np.int64),
-            job_energy=np.zeros(len(demand.cores)),
-            job_carbon=np.zeros(len(demand.cores)),
-            steps_ms=np.zeros(most_steps + 1, np.int64),
-            steps_w=np.zeros(most_steps + 1),
-        )
-        if (steps := sweep(state)) != OUT_OF_ROOM:
-            power = Signal(state.steps_ms[: max(steps, 1)], state.steps_w[: max(steps - 1, 0)])
+        state = fresh_sweep()
+        most_steps = room * (2 * len(state.spans) + len(state.demand.cpu)) + 1
+        steps_ms, steps_w = np.zeros(most_steps, np.int64), np.zeros(most_steps)
+        if (steps := sweep(state, steps_ms, steps_w)) != OUT_OF_ROOM:
+            power = Signal(steps_ms[: max(steps, 1)], steps_w[: max(steps - 1, 0)])
             return Work(power, state.job_energy / WATT_MS_PER_KWH, state.job_carbon / WATT_MS_PER_KWH)
-        most_steps *= 4  # restarted jobs play their samples again
+        room *= 4  # restarted jobs play their samples again
 
 
 def _processors(site: Site, models: list[PowerModel], per_host: int) -> Table:

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from slackwater.cluster import JobState, Replay
-from slackwater.meter import Meter, Reading
-from slackwater.model.arrays import Bools, Floats
+from slackwater.meter import Camera, Meter, Reading
+from slackwater.model.arrays import Bools, Floats, Table
 from slackwater.model.units import SECOND_MS, UNKNOWN
 from slackwater.model.workload import Workload
 from slackwater.study.policies import NamedPolicy
@@ -32,6 +32,14 @@ class Run:
             self._replay.advance(to_ms)
             self._readings[to_ms] = self._meter.read(self._replay.spans, to_ms)
         return self._readings[to_ms]
+
+    def camera(self) -> Camera:
+        """For snapshots of the hosts and jobs, from the start of the run."""
+        return Camera(self.spans, self._replay.timings, self._workload, self._sites, self.from_ms, self.to_ms)
+
+    @property
+    def spans(self) -> Table:
+        return self._replay.spans
 
     @property
     def waits_s(self) -> Floats:
@@ -64,6 +72,4 @@ class Run:
 
     @cached_property
     def _meter(self) -> Meter:
-        return Meter(
-            self._replay.spans, self._replay.timings, self._workload, self._sites, self.from_ms, self.to_ms
-        )
+        return Meter(self.spans, self._replay.timings, self._workload, self._sites, self.from_ms, self.to_ms)
