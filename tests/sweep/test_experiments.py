@@ -88,3 +88,11 @@ def test_a_mistyped_key_is_refused(command):
     done = command("sweep", "experiment.json", "--vary", "run=1,2")
     assert (done.returncode, done.stdout) == (2, "")
     assert "Did you mean 'runs'" in done.stderr
+
+
+def test_a_failed_run_leaves_no_earlier_tables_to_pass_for_its_own(folder, monkeypatch):
+    sweep("experiment.json", out="out")
+    monkeypatch.setattr("slackwater.study.sweep.experiments.run_case", lambda *_: 1 / 0)
+    one_run = {"topologies": [{"pathToFile": "large.json"}], "runs": 1}
+    assert "ZeroDivisionError" in sweep("experiment.json", overrides=one_run, out="out").results[0]["error"]
+    assert files(folder / "out/pair/raw-output") == {t for t in TABLES if not t.startswith("0/seed=5")}
