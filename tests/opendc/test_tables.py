@@ -124,6 +124,21 @@ def test_a_checkpoint_limits_the_loss(folder):
     assert (rows["num_failures"], rows["num_pauses"]) == ([1], [0])
 
 
+def test_a_checkpoint_due_as_the_host_fails_saves_nothing(folder):
+    keys = {"failureModels": folder.outages(1, 1), "checkpointModels": [{"checkpointInterval": HOUR}]}
+    rows = folder.tables(None, [task(0, hours=2)], hours=9, **keys)["task"]
+    assert (hours(rows["failure_delay"]), rows["num_failures"], rows["num_pauses"]) == ([1], [1], [0])
+
+
+def test_an_outage_that_outlasts_the_run(folder):
+    tables = folder.tables(
+        [cluster(count=2)],
+        [task(0, cores=99, at=0), task(1, cores=99, at=2)],
+        failureModels=folder.outages(0.5, 9),
+    )
+    assert (hours(tables["host"]["downtime"]), tables["service"]["hosts_down"]) == ([0.5, 0.5, 1, 1], [2, 2])
+
+
 def test_an_outage_that_takes_no_time_is_still_a_failure(folder):
     rows = folder.tables(None, [task(0)], hours=9, failureModels=folder.outages(0.5, 0))["task"]
     assert (rows["num_failures"], hours(rows["schedule_time"])) == ([1], [0.5])

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from slackwater.meter import agenda
 from slackwater.meter.curves import draw_w
-from slackwater.model import heap
 from slackwater.model.arrays import Floats, Ints, Row, Table, record
 from slackwater.model.demand import CAPACITY, Demand, held_share, sample_at
 from slackwater.model.kernel import inlined, kernel, subkernel
@@ -75,8 +75,7 @@ class Sweep(NamedTuple):
     per_host: int
     clock: Table  # one row
     loads: Table
-    changes: Table  # a heap of loads by when they next change
-    change_places: Ints
+    changes: agenda.Agenda
     # Results. A job's are added to, in the units of a processor's totals.
     job_energy: Floats
     job_carbon: Floats
@@ -104,7 +103,7 @@ def next_change_ms(s: Sweep) -> int:
     while clock.span < len(s.spans) and not _draws_here(s.spans[clock.span], s.site):
         clock.span += 1
     start_ms = s.spans[clock.span].from_ms if clock.span < len(s.spans) else NEVER_MS
-    return int(min(start_ms, s.changes[1].key if heap.size(s.changes) else NEVER_MS))
+    return int(min(start_ms, agenda.soonest_ms(s.changes)))
 
 
 @inlined
@@ -116,7 +115,7 @@ def step(s: Sweep, now_ms: int) -> int:
         clock.edge += 1
     clock.now_ms = now_ms
     clock.area = clock.edge_area + s.g_per_kwh[clock.edge] * (now_ms - s.edges_ms[clock.edge])
-    row = s.changes[1].owner if heap.size(s.changes) and s.changes[1].key == now_ms else _begin(s)
+    row = agenda.take_soonest(s.changes) if agenda.soonest_ms(s.changes) == now_ms else _begin(s)
     _change(s, row)
     return int(row)
 
@@ -154,7 +153,7 @@ def _change(s: Sweep, row: int) -> None:
     span = s.spans[load.span]
     if clock.now_ms == span.to_ms:
         _set_usage(s, load, span.job, 0.0)
-        heap.remove(s.changes, s.change_places, row)
+        agenda.drop(s.changes, row)
         load.next_free, clock.free_load = clock.free_load + 1, row
         return
 
@@ -181,7 +180,7 @@ def _change(s: Sweep, row: int) -> None:
             until_ms = min(until_ms, span.from_ms + ahead_ms)
             load.sample += 1
     _set_usage(s, load, span.job, load.held * level)
-    heap.put(s.changes, s.change_places, row, until_ms, row)
+    agenda.put(s.changes, row, until_ms)
 
 
 @subkernel

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from slackwater.meter.agenda import new_agenda
 from slackwater.meter.curves import model_table, power_w
 from slackwater.meter.sweep import CLOCK, LOAD, OUT_OF_ROOM, PROCESSOR, Sweep, sweep
 from slackwater.model.arrays import Floats, Ints, Table, new_table
 from slackwater.model.demand import CAPACITY, Demand, capacities
-from slackwater.model.heap import ENTRY
 from slackwater.model.power import Curve, PowerModel
 from slackwater.model.signal import Signal
 from slackwater.model.site import HostGroup, Site
@@ -72,8 +72,7 @@ def new_sweep(
         per_host=per_host,
         clock=np.zeros(1, CLOCK),
         loads=np.zeros(most_loads, LOAD),
-        changes=np.zeros(most_loads + 1, ENTRY),
-        change_places=np.zeros(most_loads, np.int64),
+        changes=new_agenda(most_loads),
         job_energy=np.zeros(len(demand.cores)),
         job_carbon=np.zeros(len(demand.cores)),
     )

@@ -17,8 +17,6 @@ GROUP_ROWS = 2**17
 # Each is an Arrow array, a NumPy one, or a number that all rows share.
 Columns: TypeAlias = dict[str, Any]
 
-_RISING = ("task_id", "submission_time")  # from row to row, so their differences are what is stored
-
 
 class TableFile:
     """It takes its name on leaving the `with` block, unless that is by an error."""
@@ -27,14 +25,14 @@ class TableFile:
         self._path, self._draft, self._schema = path, path.with_name(f".{path.name}.part"), schema
         self._waiting: list[pa.RecordBatch] = []
         self._waiting_rows = 0
-        whole_numbers = [field.name for field in schema if pa.types.is_integer(field.type)]
         self._sink = pa.OSFile(str(self._draft), "wb")
         self._writer = pq.ParquetWriter(
             self._sink,
             schema,
             compression="zstd",
             use_dictionary=[field.name for field in schema if pa.types.is_dictionary(field.type)],
-            column_encoding={name: "DELTA_BINARY_PACKED" for name in whole_numbers if name in _RISING},
+            max_rows_per_page=2
+            * GROUP_ROWS,  # so that each instant can be stored as an echo of the one before
             write_statistics=["timestamp", "timestamp_absolute"],
             write_batch_size=2**14,
             store_schema=False,

@@ -1,25 +1,21 @@
 """When each host was down."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from slackwater.cluster import engine
-from slackwater.cluster.layout import lay_out
 from slackwater.model.arrays import Bools, Ints, Table, new_table, record
 from slackwater.model.signal import Signal
+from slackwater.model.spans import Activity
 from slackwater.study.opendc.tables.timeline import Timeline
-from slackwater.study.scenario import Scenario
 
 # A host is switched on, or an outage that includes it begins or ends.
 _TURN = record(host=np.int64, at_ms=np.int64, down=np.bool_, booted_ms=np.int64, down_before_ms=np.int64)
 
 
 class Health:
-    def __init__(self, scenario: Scenario, timeline: Timeline) -> None:
-        self._timeline, self._hosts = timeline, np.arange(sum(site.host_count for site in scenario.sites))
-        switched_on = new_table(_TURN, len(self._hosts), host=self._hosts, at_ms=timeline.from_ms)
-        turns = np.concatenate([switched_on, *_outage_turns(scenario, timeline)], dtype=_TURN)
+    def __init__(self, spans: Table, hosts: int, timeline: Timeline) -> None:
+        self._timeline, self._hosts = timeline, np.arange(hosts)
+        switched_on = new_table(_TURN, hosts, host=self._hosts, at_ms=timeline.from_ms)
+        turns = np.concatenate([switched_on, _outage_turns(spans, timeline.to_ms)], dtype=_TURN)
         self._turns = turns = turns[turns["host"].argsort(kind="stable")]
         self._keys = self._key(turns["host"], turns["at_ms"])
 
@@ -53,14 +49,16 @@ class Health:
         return hosts.astype(np.int64) * (to_ms - from_ms + 1) + (at_ms - from_ms)
 
 
-def _outage_turns(scenario: Scenario, timeline: Timeline) -> Iterator[Table]:
-    """Outages depend on the seed alone, so the engine meets the same ones when it is given no jobs."""
-    if not any(site.outages for site in scenario.sites):
-        return
-    cluster = lay_out(scenario.workload, scenario.sites, scenario.seed)
-    engine.power_on(cluster)
-    now_ms, (size, soonest) = timeline.from_ms - 1, cluster.timers[:2]
-    while size["owner"] and (now_ms := max(int(soonest["key"]), now_ms + 1)) <= timeline.to_ms:
-        engine.advance(cluster, now_ms)
-        hosts = np.flatnonzero(cluster.hosts["ready_ms"] == now_ms)
-        yield new_table(_TURN, len(hosts), host=hosts, at_ms=now_ms, down=cluster.hosts["down"][hosts] > 0)
+def _outage_turns(spans: Table, to_ms: int) -> Table:
+    """By host. Spans that touch are one outage."""
+    spans = spans.compress(spans["activity"] == Activity.DOWN.value)
+    spans = spans.take(spans["host"].argsort(kind="stable"))
+    goes_on = (np.diff(spans["host"], append=-1) == 0) & (np.roll(spans["from_ms"], -1) == spans["to_ms"])
+    turns = new_table(
+        _TURN,
+        2 * len(spans),
+        host=spans["host"].repeat(2),
+        at_ms=np.column_stack([spans["from_ms"], spans["to_ms"]]).ravel(),
+        down=np.column_stack([np.ones_like(goes_on), goes_on]).ravel(),
+    )
+    return turns.compress(turns["at_ms"] <= to_ms)

@@ -35,6 +35,8 @@ def phases_of(run: Run, log: JobLog, health: Health) -> Phases:
     spans = spans.take(spans["job"].argsort(kind="stable"))
     saving, length_ms = spans["activity"] == Activity.SAVING.value, spans["to_ms"] - spans["from_ms"]
     placed, failed, paused = _turning_points(spans, run.jobs.completed, health)
+    # A checkpoint counts once it has begun, so one that took no time has not saved the span before it.
+    unsaved_ms = np.where(saving, np.roll(length_ms, 1) * ((length_ms == 0) & (placed == 0)), length_ms)
 
     counts = 2 + 2 * np.bincount(spans["job"], minlength=len(log))
     job, lasts = np.arange(len(log)).repeat(counts), counts.cumsum() - 1
@@ -70,7 +72,7 @@ def phases_of(run: Run, log: JobLog, health: Health) -> Phases:
             "schedule_time": latest(elapsed_ms, column(start=placed)),
             "finish_time": latest(elapsed_ms, column(end=failed, last=1)),
             "scheduling_delay": total(column(start=spans["from_ms"] - from_ms[starts - 1])),
-            "failure_delay": total(column(end=length_ms * (failed & ~saving))),
+            "failure_delay": total(column(end=failed * unsaved_ms)),
             "checkpoint_delay": total(column(start=length_ms * saving)),
         },
     )

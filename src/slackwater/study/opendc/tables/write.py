@@ -61,7 +61,7 @@ def _row_makers(
     run: Run, scenario: Scenario, names: Names, timeline: Timeline
 ) -> Mapping[str, Callable[[], Callable[[Batch], Columns]]]:
     """Nothing is worked out for a table that is not asked for."""
-    health = cache(partial(Health, scenario, timeline))
+    health = cache(partial(Health, run.spans, len(names.hosts), timeline))
     phases = cache(lambda: phases_of(run, scenario.workload.log, health()))
     power = cache(partial(PowerRows, run, scenario.sites, names))
     return {
