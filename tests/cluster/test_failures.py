@@ -107,3 +107,8 @@ def test_a_trace_may_begin_part_of_the_way_in_and_play_once(tmp_path):
 def test_a_checkpoint_that_would_begin_with_an_outage_does_not_count():
     terms = {"checkpoint": "15min", "checkpoint_every": "2h", "checkpoint_counts_at_once": True, "retries": 1}
     assert column(results([job(0, 3)], site(failures=outage(2, 1)), jobs=terms)[0], "state") == ["failed"]
+
+
+def test_outages_may_be_like_those_of_a_real_system():
+    (outages,) = scenario([job()], site(failures={"like": "G5k06Exp"})).sites[0].outages
+    assert [outages.interval_ms.mean() / 3.6e6, outages.share.mean()] == pytest.approx([32.41, 0.5], rel=0.02)

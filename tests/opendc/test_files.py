@@ -7,10 +7,10 @@ import pytest
 
 from experiments import HOUR, POWER, Folder, cluster, filtering, host, task
 from slackwater.model.errors import InputError
+from slackwater.model.failure_archive import ARCHIVE
 from slackwater.model.site import Overcommit, Weigher
 from slackwater.study.document import Document
 from slackwater.study.opendc import Export, names_of, read_experiment, recognises, scenario_of, values
-from slackwater.study.opendc.samplers import PREFABS
 from slackwater.study.scenario import Readers
 
 
@@ -210,9 +210,9 @@ def test_samplers_have_their_textbook_means(folder, sampler, mean_hours):
 
 
 def test_the_gamma_and_exponential_fits_of_each_system_have_one_mean():
-    assert len(PREFABS) == 36
-    for name in (name for name in PREFABS if name.endswith("Gam")):
-        for gamma, exponential in zip(PREFABS[name][:2], PREFABS[f"{name[:-3]}Exp"][:2], strict=True):
+    assert len(ARCHIVE) == 36
+    for name in (name for name in ARCHIVE if name.endswith("Gam")):
+        for gamma, exponential in zip(ARCHIVE[name][:2], ARCHIVE[f"{name[:-3]}Exp"][:2], strict=True):
             assert gamma.shape * gamma.scale == pytest.approx(exponential.scale, rel=0.03)
 
 

@@ -48,6 +48,11 @@ def test_without_out_the_tables_go_to_the_experiments_own_folder(folder):
     assert files(folder / "own") == {"pair/trackr.json", *(f"pair/raw-output/{table}" for table in TABLES)}
 
 
+def test_with_no_folder_named_the_tables_go_to_output_as_in_opendc(folder):
+    sweep("experiment.json")
+    assert files(folder / "output/pair/raw-output") == TABLES
+
+
 def test_a_run_whose_tables_are_gone_or_changed_is_made_again(folder):
     sweep("experiment.json", out="out")
     raw = folder / "out/pair/raw-output"

@@ -62,7 +62,9 @@ class Replay:
         """Play until every job has ended."""
         submitted_ms = self._workload.log.submitted_ms
         on_arrival_only = vars(type(policy)).get("on_arrival_only", False)  # a promise is not inherited
-        next_tick_ms = NEVER_MS
+        # With no forecast to renew and no run time to learn, nothing that it knows changes on the hour.
+        timeless = vars(type(policy)).get("ignores_grid", False) and not self._estimates.are_learned
+        batch_ms, next_tick_ms = DAY_MS if timeless else ISSUE_EVERY_MS, NEVER_MS
         while self._globals["ended"] < len(submitted_ms):
             next_arrival_ms = (
                 int(submitted_ms[self._arrivals]) if self._arrivals < len(submitted_ms) else NEVER_MS
@@ -73,7 +75,7 @@ class Replay:
                 continue
             issued_ms = self._issue_forecasts(now_ms)
             self.advance(now_ms)
-            arrived = self._admit(issued_ms + ISSUE_EVERY_MS if on_arrival_only else now_ms + 1)
+            arrived = self._admit(issued_ms + batch_ms if on_arrival_only else now_ms + 1)
             if arrived.size or now_ms == self._calls_asked_ms[0] or self._needs_ticks():
                 self._call(policy, arrived, now_ms, _arrivals_only if on_arrival_only else self._unfinished)
             ticking = not on_arrival_only and self._needs_ticks()

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from statistics import fmean
 
 import numpy as np
 
@@ -60,39 +61,38 @@ class _QueueWatch:
     def step(self, c: Cluster, outlook: Outlook) -> None:
         now_ms, self.next_ms = self.next_ms, _next_edge_ms(self.truth, self.next_ms)
         self._seen.append(present := _present(self.truth, now_ms))
-        if (rule := self._preemption) and present > self._threshold(rule, rule.quantile, outlook, now_ms):
-            engine.preempt(c, self._index, rule.all_jobs)
+        if rule := self._preemption:
+            (limit,) = self._limits(rule, [rule.quantile], outlook, now_ms)
+            if present > limit:
+                engine.preempt(c, self._index, rule.all_jobs)
         if deferral := self._deferral:
-            defers_short = present >= self._threshold(deferral, deferral.short_quantile, outlook, now_ms)
-            defers_long = present >= self._threshold(deferral, deferral.long_quantile, outlook, now_ms)
-            if deferral.trailing_steps and self.next_ms != NEVER_MS:
-                defers_short |= present <= self._seen[-2]
-            engine.defer(c, self._index, defers_short, defers_long)
+            short, long = self._limits(
+                deferral, [deferral.short_quantile, deferral.long_quantile], outlook, now_ms
+            )
+            falling = bool(deferral.trailing_steps) and short < np.inf and present <= self._seen[-2]
+            engine.defer(c, self._index, present >= short or falling, present >= long)
 
-    def _threshold(
-        self, rule: Deferral | Preemption, quantile: float, outlook: Outlook, now_ms: int
-    ) -> float:
-        """Infinite if there is nothing to wait for."""
-        if self.next_ms == NEVER_MS:
-            return np.inf
-        if rule.trailing_steps:
-            return float(np.mean(list(self._seen)[1:][-rule.trailing_steps :]))
-        edges_ms = self.truth.edges_ms
-        to_ms = int(
-            edges_ms[min(int(edges_ms.searchsorted(now_ms)) + rule.forecast_steps, len(edges_ms) - 1)]
-        )
-        forecast = outlook.forecast(to_ms)
-        coming = np.sort(forecast.between(now_ms, to_ms).values[1 : rule.forecast_steps] if forecast else [])
-        return (
-            float(coming[min(int(len(coming) * quantile + 0.5), len(coming) - 1)]) if len(coming) else np.inf
-        )
+    def _limits(
+        self, rule: Deferral | Preemption, quantiles: list[float], outlook: Outlook, now_ms: int
+    ) -> list[float]:
+        """The intensity at each quantile; infinite if there is nothing to wait for."""
+        coming: list[float] = []
+        if self.next_ms != NEVER_MS and rule.trailing_steps:
+            coming = [fmean(list(self._seen)[1:][-rule.trailing_steps :])]
+        elif self.next_ms != NEVER_MS:
+            edges_ms = self.truth.edges_ms
+            to_ms = int(
+                edges_ms[min(int(edges_ms.searchsorted(now_ms)) + rule.forecast_steps, len(edges_ms) - 1)]
+            )
+            if forecast := outlook.forecast(to_ms):
+                coming = sorted(forecast.between(now_ms, to_ms).values[1 : rule.forecast_steps].tolist())
+        coming = coming or [np.inf]
+        return [coming[min(int(len(coming) * quantile + 0.5), len(coming) - 1)] for quantile in quantiles]
 
 
 def _present(truth: Signal, now_ms: int) -> float:
     """A queue reads the present value as a live one would, without waiting for the step to end."""
-    return float(
-        truth.values[np.clip(truth.edges_ms.searchsorted(now_ms, "right") - 1, 0, len(truth.values) - 1)]
-    )
+    return float(truth.values[truth.edges_ms[1:-1].searchsorted(now_ms, "right")])
 
 
 def _next_edge_ms(truth: Signal, now_ms: int) -> int:

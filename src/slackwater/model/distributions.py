@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
@@ -56,3 +56,17 @@ class Distribution:
                 return random.random(count)
             case "weibull":
                 return random.weibull(self.shape, count)
+
+
+def from_parameters(family: str, parameters: tuple[float, ...], unit: float) -> Distribution:
+    """From the parameters that textbooks give, such as shape and scale, or mean and deviation."""
+    first, last = parameters[0], parameters[-1]
+    scale, shape, offset = {
+        "gamma": (last, first, 0),
+        "weibull": (last, first, 0),
+        "normal": (last, 1, first),
+        "uniform": (last - first, 1, first),
+    }.get(family, (first, last, 0))
+    if family == "log-normal":
+        scale = math.exp(scale)
+    return Distribution(cast(Family, family), scale * unit, shape, offset * unit)

@@ -14,7 +14,7 @@ from slackwater.policy.view import View
 class RunNow:
     """Release every job at once, where it arrived."""
 
-    on_arrival_only = True
+    on_arrival_only = ignores_grid = True
 
     def decide(self, view: View) -> Iterator[Decision]:
         yield Release(view.arrived.index, "Released on arrival.")
@@ -23,7 +23,7 @@ class RunNow:
 class OnlySite:
     """Release every job at once, to one site if it may go there."""
 
-    on_arrival_only = True
+    on_arrival_only = ignores_grid = True
 
     def __init__(self, site: str) -> None:
         self.site = str(site)
@@ -41,7 +41,7 @@ class OnlySite:
 class Spread:
     """Release every job at once, dealing them out so that each site gets cores in proportion to its size."""
 
-    on_arrival_only = True
+    on_arrival_only = ignores_grid = True
 
     def __init__(self) -> None:
         self._dealt_cores: Floats | None = None

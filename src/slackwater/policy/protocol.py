@@ -67,7 +67,8 @@ class Policy(Protocol):
 
     A class may set `on_arrival_only = True` to promise that it decides each job once, from the job and the
     forecasts alone. A replay then hands it all arrivals between two forecasts in one call, which is far
-    faster and decides the same; `ready_ms` tells each job's own present.
+    faster and decides the same; `ready_ms` tells each job's own present. If it does not even look at
+    the forecasts, `ignores_grid = True` makes that a day of arrivals.
     """
 
     def decide(self, view: View) -> Iterable[Decision]: ...

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -55,6 +56,8 @@ class Run:
 
     def tabulate_jobs(self) -> pa.Table:
         jobs, instant = self.jobs, pa.timestamp("ms", "UTC")
+        reasons = jobs.reasons()
+        batches = iter(lambda: list(islice(reasons, 2**15)), [])  # as Python strings, all would be bulky
         return pa.table(
             {
                 "job_id": self._workload.log.id,
@@ -66,7 +69,7 @@ class Run:
                 "wait_s": self.jobs.wait_ms / SECOND_MS,
                 "work_energy_kwh": self._meter.job_energy_kwh,
                 "work_carbon_kg": self._meter.job_carbon_kg,
-                "reason": pa.array(jobs.reasons(), pa.string(), size=len(jobs.state)),
+                "reason": pa.chunked_array(pa.array(batch, pa.string()) for batch in batches),
             }
         )
 

@@ -20,7 +20,7 @@ from slackwater.study.opendc.tasks import Tasks, read_tasks
 from slackwater.study.opendc.topology import Cluster, read_topology
 from slackwater.study.opendc.values import count, text, whole
 
-MAX_RUNS = 100_000
+MAX_RUNS = 10_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from slackwater.formats import read_outages
 from slackwater.model.distributions import Distribution
+from slackwater.model.failure_archive import ARCHIVE
 from slackwater.model.failures import Outages
 from slackwater.model.units import HOUR_MS, MINUTE_MS
 from slackwater.study.opendc.keys import Keys
-from slackwater.study.opendc.samplers import PREFABS, read_sampler
+from slackwater.study.opendc.samplers import read_sampler
 from slackwater.study.opendc.values import flag, milliseconds, one_of, positive, share, text
 
 
@@ -55,8 +56,8 @@ def read_failures(keys: Keys) -> Failures | None:
             recorded = Recorded(file, keys.get("startPoint", share, 0.0), keys.get("repeat", flag, True))
             return Failures(file.stem, recorded, only_cluster)
         case "prefab":
-            name = keys.get("prefabName", one_of("prefab", PREFABS))
-            return Failures(name, Sampled(*PREFABS[name]), only_cluster)
+            name = keys.get("prefabName", one_of("prefab", ARCHIVE))
+            return Failures(name, Sampled(*ARCHIVE[name]), only_cluster)
         case "custom":
             sampled = Sampled(
                 read_sampler(keys.required_section("iatSampler interArrival"), HOUR_MS),

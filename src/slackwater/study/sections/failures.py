@@ -8,9 +8,11 @@ from pydantic import BeforeValidator, Field, model_validator
 from slackwater.formats import read_outages
 from slackwater.model.distributions import Distribution, Family
 from slackwater.model.errors import InputError
+from slackwater.model.failure_archive import ARCHIVE
 from slackwater.model.failures import Outages
-from slackwater.study.keys import File, Interval, Section, Share
+from slackwater.study.keys import File, Interval, Section, Share, one_of
 
+_SYSTEMS = {name.lower(): fit for name, fit in ARCHIVE.items()}
 _Mean = TypeVar("_Mean", int, float)
 
 
@@ -35,6 +37,7 @@ class _RandomKeys(Section, Generic[_Mean]):
 
 class FailureKeys(Section):
     file: File | None = None
+    like: Annotated[str, one_of("system", _SYSTEMS)] | None = None
     begin_at: Share = 0.0
     repeat: bool = True
     interval: _RandomKeys[Interval] | None = None
@@ -47,9 +50,9 @@ class FailureKeys(Section):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        drawn = {"interval", "duration", "hosts"}
-        if self.model_fields_set & drawn if self.file else self.model_fields_set != drawn:
-            raise InputError("give either a `file`, or all of `interval`, `duration` and `hosts`.")
+        given = self.model_fields_set - ({"begin_at", "repeat"} if self.file else set())
+        if given not in ({"file"}, {"like"}, {"interval", "duration", "hosts"}):
+            raise InputError("give a `file`, or `like`, or all of `interval`, `duration` and `hosts`.")
         return self
 
 
@@ -68,5 +71,7 @@ def build_outages(series: Sequence[FailureKeys], seed: list[int]) -> tuple[Outag
 def _outages(keys: FailureKeys, seed: list[int]) -> Outages:
     if keys.interval and keys.duration and keys.hosts:
         return Outages.drawn(keys.interval.build(), keys.duration.build(), keys.hosts.build(), seed)
+    if keys.like:
+        return Outages.drawn(*_SYSTEMS[keys.like], seed)
     assert keys.file
     return read_outages(keys.file).played_from(keys.begin_at, keys.repeat)

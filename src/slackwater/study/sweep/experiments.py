@@ -1,5 +1,6 @@
 """The runs of an OpenDC experiment: one for each case and seed, with its tables in OpenDC's layout."""
 
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -41,7 +42,12 @@ def plan_experiment(
         cases = [replace(c, index=numbered + c.index, seeds=seeds or c.seeds) for c in experiment.cases]
         numbered += len(cases)
         check_size(len(tasks) + sum(len(case.seeds) for case in cases))
-        folder = _folder(variant, experiment, out) if any(case.export for case in cases) else None
+        exports = any(case.export for case in cases)
+        folder = _folder(variant, experiment, out) if exports else None
+        if exports and not folder:
+            warnings.append(
+                "The folder `output` cannot be written here, so no tables are. Name one with --out."
+            )
         tasks += [_task(case, seed, varied, folder) for case in cases for seed in case.seeds]
         warnings += experiment.warnings
         if folder:
@@ -63,7 +69,8 @@ def _with_seeds(fixed: Settings, combinations: list[Settings]) -> list[tuple[Set
 
 
 def _folder(document: Document, experiment: Experiment, out: Path | None) -> Path | None:
-    if not (root := out or experiment.output_folder):
+    root = out or experiment.output_folder or Path("output")
+    if not (out or experiment.output_folder or os.access(root if root.exists() else ".", os.W_OK)):
         return None
     name = PureWindowsPath(experiment.name)  # which knows both kinds of slash
     if name.anchor or ".." in name.parts or "\0" in experiment.name:
