@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from slackwater.model.arrays import Bools, Floats, Ints
+from slackwater.model.inventory import Inventory, Platform
 from slackwater.model.units import HOUR_MS, UNKNOWN
 
 
@@ -70,6 +71,13 @@ class JobLog:
     site: Labels | None = None
     user: Labels | None = None
     account: Labels | None = None
+    partition: Labels | None = None  # the one that it ran in
+    qos: Labels | None = None
+    namespace: Labels | None = None
+    interactive: Bools | None = None  # someone was waiting at a prompt or a notebook
+    hosts: Floats | None = None  # how many it really ran on; 0 where not known
+    started_ms: Ints | None = None  # when it really started; UNKNOWN where not known
+    energy_kwh: Floats | None = None  # measured, of the hosts that it ran on; NaN where not known
     name: pa.Array | None = None  # of strings
     usage: Usage | None = None
     cpu_mhz: Floats | None = None  # what all its cores gave where it was logged, at a usage of 1
@@ -83,6 +91,8 @@ class JobLog:
     assumptions: tuple[str, ...] = ()
     machine_hosts: int | None = None  # the size of the machine, if the log states it
     machine_cores: int | None = None
+    inventory: Inventory | None = None  # the hosts that the log shows in use, if it names them
+    platform: Platform | None = None
 
     def __len__(self) -> int:
         return len(self.submitted_ms)
@@ -106,7 +116,18 @@ class JobLog:
     def starting_at(self, start_ms: int) -> "JobLog":
         """The same jobs, deadlines included, moved so that the first is submitted at `start_ms`."""
         shift_ms = start_ms - int(self.submitted_ms[0])
-        deadline_ms = self.deadline_ms
-        if deadline_ms is not None:
-            deadline_ms = np.where(deadline_ms == UNKNOWN, UNKNOWN, deadline_ms + shift_ms)
-        return replace(self, submitted_ms=self.submitted_ms + shift_ms, deadline_ms=deadline_ms, dated=True)
+
+        def moved(instants_ms: Ints | None) -> Ints | None:
+            return (
+                None
+                if instants_ms is None
+                else np.where(instants_ms == UNKNOWN, UNKNOWN, instants_ms + shift_ms)
+            )
+
+        return replace(
+            self,
+            submitted_ms=self.submitted_ms + shift_ms,
+            deadline_ms=moved(self.deadline_ms),
+            started_ms=moved(self.started_ms),
+            dated=True,
+        )

@@ -40,6 +40,7 @@ class HostGroup:
     core_mhz: float | None = None  # with the log's MHz too, load is counted in MHz and not in cores
     gpu_mhz: float | None = None  # likewise, of one whole GPU
     gpu_cores: int | None = None  # of one GPU. Jobs then ask for these, from a pool of all the host's GPUs
+    partitions: tuple[str, ...] = ()  # whose jobs it takes; none means all
 
     @property
     def cores_for_jobs(self) -> float:

@@ -1,0 +1,27 @@
+"""The hosts of a real cluster, as its scheduler lists them. It says nothing about their power."""
+
+from dataclasses import dataclass
+from math import inf
+from typing import Literal
+
+Platform = Literal["slurm", "kubernetes"]
+
+
+@dataclass(frozen=True)
+class Machines:
+    """Hosts that are alike, and serve the same partitions."""
+
+    count: int
+    cores: float
+    memory_mib: float = inf
+    gpus: int = 0
+    partitions: tuple[str, ...] = ()  # none means all
+
+
+@dataclass(frozen=True)
+class Inventory:
+    groups: tuple[Machines, ...]
+    source: str  # a file's name, for messages and the report
+    format: str
+    platform: Platform | None = None
+    assumptions: tuple[str, ...] = ()
