@@ -2,5 +2,6 @@
 
 from slackwater.formats.catalogue import read_grid, read_jobs, read_outages
 from slackwater.formats.summary import describe
+from slackwater.formats.tables.hints import Hints
 
-__all__ = ["describe", "read_grid", "read_jobs", "read_outages"]
+__all__ = ["Hints", "describe", "read_grid", "read_jobs", "read_outages"]

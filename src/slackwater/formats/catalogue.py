@@ -5,6 +5,7 @@ from typing import Protocol, TypeVar
 
 from slackwater.formats import electricity_maps, grid_table, job_table, opendc, opendc_carbon, outages, swf
 from slackwater.formats.source import Source
+from slackwater.formats.tables.hints import NO_HINTS, Hints
 from slackwater.model.errors import InputError
 from slackwater.model.failures import Outages
 from slackwater.model.jobs import JobLog
@@ -38,9 +39,9 @@ _LAYOUTS = {
 }
 
 
-def read_jobs(path: Path) -> JobLog:
-    """Read a job log: SWF, an OpenDC workload, or a plain table."""
-    return _read_as(JobLog, path)
+def read_jobs(path: Path, hints: Hints = NO_HINTS) -> JobLog:
+    """Read a job log in any of the formats above."""
+    return _read_as(JobLog, path, hints)
 
 
 def read_grid(path: Path) -> Grid:
@@ -53,9 +54,9 @@ def read_outages(path: Path) -> Outages:
     return _read_as(Outages, path)
 
 
-def read(path: Path, *expected: type) -> Content:
+def read(path: Path, *expected: type, hints: Hints = NO_HINTS) -> Content:
     """Read whatever the file holds. `expected` only shapes the advice if its format is not known."""
-    source = Source(path)
+    source = Source(path, hints)
     for candidate in FORMATS:
         if candidate.recognises(source):
             return candidate.read(source)
@@ -63,8 +64,8 @@ def read(path: Path, *expected: type) -> Content:
     raise source.error(f"the format is not known. Its columns are {source.sheet.listing()}. {advice}")
 
 
-def _read_as(wanted: type[_Wanted], path: Path) -> _Wanted:
-    content = read(path, wanted)
+def _read_as(wanted: type[_Wanted], path: Path, hints: Hints = NO_HINTS) -> _Wanted:
+    content = read(path, wanted, hints=hints)
     if isinstance(content, wanted):
         return content
     raise InputError(

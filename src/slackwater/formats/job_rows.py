@@ -36,6 +36,13 @@ class JobRows:
     site: Labels | None = None
     user: Labels | None = None
     account: Labels | None = None
+    partition: Labels | None = None
+    qos: Labels | None = None
+    namespace: Labels | None = None
+    interactive: Bools | None = None
+    hosts: Floats | None = None
+    started_ms: Floats | None = None
+    energy_kwh: Floats | None = None
     name: pa.Array | None = None
     cpu_mhz: Floats | None = None
     gpu_mhz: Floats | None = None
@@ -66,6 +73,13 @@ class JobRows:
             site=_labels(self.site, rows),
             user=_labels(self.user, rows),
             account=_labels(self.account, rows),
+            partition=_labels(self.partition, rows),
+            qos=_labels(self.qos, rows),
+            namespace=_labels(self.namespace, rows),
+            interactive=None if self.interactive is None else self.interactive[rows],
+            hosts=_amounts(self.hosts, rows, unknown=0.0),
+            started_ms=_times(self.started_ms, rows, least_ms=0),
+            energy_kwh=_amounts(self.energy_kwh, rows, unknown=np.nan),
             name=None if self.name is None else self.name.take(to_arrow(rows)),
             cpu_mhz=_amounts(self.cpu_mhz, rows, unknown=0.0),
             gpu_mhz=_amounts(self.gpu_mhz, rows, unknown=0.0),

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from slackwater.formats.tables.delimited import read_delimited
+from slackwater.formats.tables.hints import NO_HINTS, Hints
 from slackwater.formats.tables.sheet import Origin, Sheet
 
 MAX_BYTES = 2**30  # after decompression
@@ -21,8 +22,9 @@ _CHUNK_BYTES = 2**20
 class Source(Origin):
     """The content of a file. A folder stands for the `tasks.parquet` in it."""
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(Path(path))
+    def __init__(self, path: Path, hints: Hints = NO_HINTS) -> None:
+        super().__init__(Path(path), hints=hints)
+        hints.zone()  # a wrong one is an error even where no time needs it
         with suppress(OSError):  # reading says what is wrong
             if self.path.is_dir():
                 self.path /= "tasks.parquet"
@@ -53,7 +55,7 @@ class Source(Origin):
     @cached_property
     def sheet(self) -> Sheet:
         """The file as a table."""
-        origin = Origin(self.path, self.assumptions)  # not `self`: a cycle would keep the table alive
+        origin = Origin(self.path, self.assumptions, self.hints)  # a cycle would keep the table alive
         if self.is_parquet:
             sheet = Sheet(origin, self._parquet())
         elif "\0" in self.head:

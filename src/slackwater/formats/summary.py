@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from slackwater.formats.catalogue import read
+from slackwater.formats.tables.hints import NO_HINTS, Hints
 from slackwater.model.arrays import Ints
 from slackwater.model.failures import Outages
 from slackwater.model.jobs import JobLog
@@ -14,9 +15,9 @@ from slackwater.model.signal import Grid
 from slackwater.model.units import format_instant
 
 
-def describe(path: Path) -> dict[str, Any]:
+def describe(path: Path, hints: Hints = NO_HINTS) -> dict[str, Any]:
     """Plain values, ready for JSON."""
-    match read(path, JobLog, Grid):
+    match read(path, JobLog, Grid, hints=hints):
         case JobLog() as log:
             return _of_jobs(log)
         case Grid() as grid:

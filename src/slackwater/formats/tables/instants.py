@@ -1,6 +1,5 @@
 """Cells as instants: dates and times however spelled, or numbers since 1970 or since zero."""
 
-import re
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,7 +12,8 @@ from slackwater.formats.tables.arrow import blanked, matches, to_bools, to_float
 from slackwater.formats.tables.dates import DATE, midnights_ms
 from slackwater.formats.tables.numbers import NUMERAL, numbers
 from slackwater.formats.tables.quantities import LONGEST_MS, TICK_MS
-from slackwater.formats.tables.sheet import Column, words
+from slackwater.formats.tables.sheet import Column
+from slackwater.formats.tables.zones import to_utc_ms
 from slackwater.model.arrays import Bools, Floats
 from slackwater.model.units import HOUR_MS, MINUTE_MS, SECOND_MS, TIME, parse_instant_ms
 
@@ -33,9 +33,6 @@ _SPELLED = (
     r"(?:(?:t|,? +|,? at )(?P<h>\d\d?)(?:[:.](?P<m>[0-5]\d)(?:[:.](?P<s>[0-5]\d(?:[.,]\d+)?))?)?"
     r"[\s\pZ]*(?P<half>[ap]m)?)? ?(?P<zone>(?:z|utc|gmt)?(?:(?P<zh>[-+][01]?\d)(?::?(?P<zm>[0-5]\d))?)?)$"
 )
-_OTHER_ZONE = (
-    r"\b(local|[cew]es?t|[ecmp][sd]?t|[bijk]st|a[ecw][sd]t|europe|america|asia|(utc|gmt) 0?[1-9]\d*)\b"
-)
 
 
 class Instants(NamedTuple):
@@ -45,9 +42,9 @@ class Instants(NamedTuple):
 
 def instants(column: Column) -> Instants:
     if pa.types.is_timestamp(column.stored.type):
-        if column.stored.type.tz is None:
-            _assume_utc(column)
         instants_ms = _timestamps_ms(column.cells)
+        if column.stored.type.tz is None:
+            instants_ms = to_utc_ms(column, instants_ms)
     else:
         text = column.values()
         empty = to_bools(text.is_null())
@@ -106,9 +103,7 @@ def _written_ms(column: Column) -> Floats:
         if (empty | matches(column.cells, _ISO + ending)).all():
             with suppress(pa.ArrowInvalid):  # the slower way below finds the cell at fault
                 instants_ms = _timestamps_ms(column.cells.cast(pa.timestamp("us", zone)))
-                if zone is None:
-                    _assume_utc(column)
-                return instants_ms
+                return instants_ms if zone or empty.all() else to_utc_ms(column, instants_ms)
     return _spelled_ms(column)
 
 
@@ -129,21 +124,9 @@ def _spelled_ms(column: Column) -> Floats:
     hours = np.where(in_halves, hours % 12 + 12 * part_is("half", "pm"), hours)
     offset_hours = number("zh")
     offset_ms = offset_hours * HOUR_MS + np.copysign(number("zm"), offset_hours) * MINUTE_MS
-    if part_is("zone", "").any():
-        _assume_utc(column)
     days_ms = midnights_ms(column.part(pc.struct_field(parts, "date")))
     instants_ms: Floats = days_ms + hours * HOUR_MS + minutes_ms - offset_ms
+    if (zoneless := part_is("zone", "")).any():
+        wall_ms = np.where(zoneless, instants_ms.round(), np.nan)
+        instants_ms = np.where(zoneless, to_utc_ms(column, wall_ms), instants_ms)
     return instants_ms.round()
-
-
-def _assume_utc(column: Column) -> None:
-    header = words(column.header)
-    zone = column.sheet.find("time_zone tz utc_offset")
-    if re.search(_OTHER_ZONE, header) or (
-        zone and not matches(zone.text(), r"(etc/)?utc|gmt|z|[+:0]+").all()
-    ):
-        raise column.error(
-            "the times are not UTC and have no offset. Write them like 2024-05-01T16:30+02:00."
-        )
-    if column.unit != "utc" and not re.search("utc|gmt", header):
-        column.assume(f"times without a zone in {column.header!r} are taken as UTC.")

@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slackwater.formats.tables.arrow import blanked, matches, to_arrow, to_ints
+from slackwater.formats.tables.hints import NO_HINTS, Hints
 from slackwater.model.arrays import Bools, Ints
-from slackwater.model.errors import InputError
+from slackwater.model.errors import InputError, unknown
 from slackwater.model.jobs import Labels
 
 MAX_COLUMNS = 2000
@@ -38,6 +39,7 @@ class Origin:
 
     path: Path
     assumptions: list[str] = field(default_factory=list)
+    hints: Hints = NO_HINTS
 
     def assume(self, sentence: str) -> None:
         self.assumptions.append(f"{self.path.name}: {sentence}")
@@ -64,10 +66,24 @@ class Sheet:
     def headers(self) -> list[str]:
         return list(self.table.column_names)
 
+    @cached_property
+    def named(self) -> dict[str, tuple[int, str]]:
+        """The position and the unit of each column that the user has named."""
+        return {name.strip().lower(): self._locate(theirs) for name, theirs in self.origin.hints.columns}
+
     def find(self, names: str, units: Iterable[str] = ()) -> "Column | None":
         """The column with one of these space-separated names, which one of the units may follow."""
+        if (name := names.split()[0]) in self.named:
+            number, unit = self.named[name]
+            if unit and unit not in units:
+                problem = unknown("unit", unit, units) if units else "it takes no unit."
+                raise self.origin.error(problem, f"--column {name}")
+            before, _, last = words(self.headers[number]).rpartition(" ")
+            return self.column(number, unit or (last if before and last in units else ""))
+        taken = {number for number, _ in self.named.values()}
         pattern = f"(?:{'|'.join(map(key, names.split()))})(?:(?:in)?({'|'.join(units)}))?"
         found = [(n, match) for n, h in enumerate(self.headers) if (match := re.fullmatch(pattern, key(h)))]
+        found = [(n, match) for n, match in found if n not in taken]
         if len(found) > 1:
             both = " and ".join(repr(self.headers[n]) for n, _ in found[:2])
             raise self.origin.error(f"the columns {both} mean the same. Remove or rename one.")
@@ -88,6 +104,17 @@ class Sheet:
 
     def place(self, row: int) -> str:
         return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+
+    def _locate(self, theirs: str) -> tuple[int, str]:
+        bare, bracket, unit = theirs.strip().removesuffix("]").rpartition("[")
+        if theirs in self.headers or not bracket:
+            bare, unit = theirs.strip(), ""
+        for same in (str, key):
+            if found := [n for n, header in enumerate(self.headers) if same(header) == same(bare)]:
+                return found[0], unit.strip().lower()
+        if re.fullmatch("[0-9]{1,4}", bare) and 1 <= int(bare) <= len(self.headers):
+            return int(bare) - 1, unit.strip().lower()
+        raise self.origin.error(f"there is no column {bare!r} among {self.listing()}. Correct --column.")
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,58 @@
+"""From the time on a wall clock to UTC."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from slackwater.formats.tables.arrow import matches, to_arrow, to_floats
+from slackwater.formats.tables.sheet import Column, words
+from slackwater.model.arrays import Floats
+from slackwater.model.units import counted
+
+_OTHER_ZONE = (
+    r"\b(local|[cew]es?t|[ecmp][sd]?t|[bijk]st|a[ecw][sd]t|europe|america|asia|(utc|gmt) 0?[1-9]\d*)\b"
+)
+
+
+def to_utc_ms(column: Column, wall_ms: Floats) -> Floats:
+    """For the cells that name no zone, read as if in UTC. NaN stays NaN."""
+    header, zone = words(column.header), column.sheet.origin.hints.zone()
+    stated = column.sheet.find("time_zone tz utc_offset")
+    elsewhere = re.search(_OTHER_ZONE, header) or (
+        stated and not matches(stated.text(), r"(etc/)?utc|gmt|z|[+:0]+").all()
+    )
+    if not elsewhere and (column.unit == "utc" or re.search("utc|gmt", header)):
+        return wall_ms
+    if zone:
+        return _in_zone_ms(column, wall_ms, zone)
+    if elsewhere:
+        raise column.error(
+            "the times are not UTC and have no offset. "
+            "Write them like 2024-05-01T16:30+02:00, or give a job log its --timezone."
+        )
+    column.assume(f"times without a zone in {column.header!r} are taken as UTC.")
+    return wall_ms
+
+
+def _in_zone_ms(column: Column, wall_ms: Floats, zone: str) -> Floats:
+    wall = to_arrow(np.nan_to_num(wall_ms).astype(np.int64)).cast(pa.timestamp("ms"))
+    try:
+        first_ms, last_ms = (
+            to_floats(pc.assume_timezone(wall, zone, ambiguous=pick, nonexistent="latest").cast(pa.int64()))
+            for pick in ("earliest", "latest")
+        )
+        early = pc.assume_timezone(wall, zone, ambiguous="earliest", nonexistent="earliest")
+    except pa.ArrowInvalid:
+        raise column.error(f"this machine does not know {zone}. Give --timezone as an offset.") from None
+    for affected, reading in (
+        (first_ms != last_ms, "came twice as clocks went back: taken as the first"),
+        (
+            first_ms != to_floats(early.cast(pa.int64())),
+            "fell where clocks went forward: taken as the change",
+        ),
+    ):
+        if affected.any():
+            column.assume(f"{counted(affected.sum(), 'time')} in {column.header!r} {reading}.")
+    return np.where(np.isnan(wall_ms), np.nan, first_ms)
