@@ -3,16 +3,28 @@
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from slackwater.formats import electricity_maps, grid_table, job_table, opendc, opendc_carbon, outages, swf
+from slackwater.formats import (
+    alibaba,
+    electricity_maps,
+    grid_table,
+    job_table,
+    kubernetes,
+    opendc,
+    opendc_carbon,
+    outages,
+    swf,
+)
+from slackwater.formats.hosts import scontrol, sinfo, slurm_json
 from slackwater.formats.source import Source
 from slackwater.formats.tables.hints import NO_HINTS, Hints
 from slackwater.model.errors import InputError
 from slackwater.model.failures import Outages
+from slackwater.model.inventory import Inventory
 from slackwater.model.jobs import JobLog
 from slackwater.model.signal import Grid
 
-Content = JobLog | Grid | Outages
-_Wanted = TypeVar("_Wanted", JobLog, Grid, Outages)
+Content = JobLog | Grid | Outages | Inventory
+_Wanted = TypeVar("_Wanted", JobLog, Grid, Outages, Inventory)
 
 
 class Format(Protocol):
@@ -23,19 +35,25 @@ class Format(Protocol):
 # The first to recognise a file reads it, so the particular come before the plain.
 FORMATS: list[Format] = [
     swf,
+    kubernetes,
+    slurm_json,
+    scontrol,
+    sinfo,
     opendc,
     opendc_carbon,
     electricity_maps,
     outages,
+    alibaba,
     job_table,
     grid_table,
 ]
 
-_NAMES = {JobLog: "a job log", Grid: "grid data", Outages: "a failure trace"}
+_NAMES = {JobLog: "a job log", Grid: "grid data", Outages: "a failure trace", Inventory: "a list of hosts"}
 _LAYOUTS = {
     JobLog: "SWF, an OpenDC tasks.parquet, or a table with the columns submitted, duration and cores",
     Grid: "an Electricity Maps CSV, or a table with the columns time and carbon_intensity_g_per_kwh",
     Outages: "a table with the columns failure_interval, failure_duration and failure_intensity",
+    Inventory: "the output of `scontrol show node` or `kubectl get nodes -o json`",
 }
 
 
@@ -52,6 +70,11 @@ def read_grid(path: Path) -> Grid:
 def read_outages(path: Path) -> Outages:
     """Read a failure trace."""
     return _read_as(Outages, path)
+
+
+def read_hosts(path: Path) -> Inventory:
+    """Read the hosts that sinfo, scontrol or kubectl lists."""
+    return _read_as(Inventory, path)
 
 
 def read(path: Path, *expected: type, hints: Hints = NO_HINTS) -> Content:

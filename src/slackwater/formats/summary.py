@@ -10,6 +10,7 @@ from slackwater.formats.catalogue import read
 from slackwater.formats.tables.hints import NO_HINTS, Hints
 from slackwater.model.arrays import Ints
 from slackwater.model.failures import Outages
+from slackwater.model.inventory import Inventory
 from slackwater.model.jobs import JobLog
 from slackwater.model.signal import Grid
 from slackwater.model.units import format_instant
@@ -22,6 +23,8 @@ def describe(path: Path, hints: Hints = NO_HINTS) -> dict[str, Any]:
             return _of_jobs(log)
         case Grid() as grid:
             return _of_grid(grid)
+        case Inventory() as inventory:
+            return _of_hosts(inventory)
         case Outages() as outages:
             return {"kind": "outages", "format": "table", "outages": len(outages.share), "assumptions": []}
 
@@ -53,6 +56,22 @@ def _of_grid(grid: Grid) -> dict[str, Any]:
         "bridged": _spans(*grid.bridged_ms.T),
         "gaps": _spans(signal.edges_ms[unknown], signal.edges_ms[unknown + 1]),
         "assumptions": list(grid.assumptions),
+    }
+
+
+def _of_hosts(inventory: Inventory) -> dict[str, Any]:
+    groups = inventory.groups
+    return {
+        "kind": "hosts",
+        "format": inventory.format,
+        "hosts": sum(group.count for group in groups),
+        "cores": sum(group.count * group.cores for group in groups),
+        "gpus": sum(group.count * group.gpus for group in groups),
+        "groups": [
+            asdict(group) | {"memory_mib": group.memory_mib if np.isfinite(group.memory_mib) else None}
+            for group in groups
+        ],
+        "assumptions": list(inventory.assumptions),
     }
 
 

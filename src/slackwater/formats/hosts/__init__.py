@@ -1,0 +1,1 @@
+"""Lists of a cluster's hosts, as its scheduler prints them."""

@@ -1,0 +1,35 @@
+"""The nodes of `kubectl get nodes -o json`."""
+
+from math import ceil
+
+from slackwater.formats.hosts.census import Census
+from slackwater.formats.json_values import Json
+from slackwater.formats.kubernetes_resources import amounts, gpus
+from slackwater.formats.tables.sheet import Origin
+from slackwater.model.inventory import Inventory
+
+_CONTROL_PLANE = {f"node-role.kubernetes.io/{role}" for role in ("control-plane", "controlplane", "master")}
+_MEMORY_STEP_MIB = 64  # like machines report memory that differs by a few pages
+
+
+def read_nodes(origin: Origin, nodes: list[Json]) -> Inventory:
+    census = Census(origin)
+    latest = {node["metadata"]["name"].text() or node.place: node for node in nodes}
+    for name, node in latest.items():
+        if _is_kept_for_control_plane(node):
+            census.leave_out(name, "control plane")
+        elif node["spec"]["unschedulable"]:
+            census.leave_out(name, "unschedulable")
+        else:
+            size = amounts(node["status"]["allocatable"] or node["status"]["capacity"])
+            memory_mib = size["memory"] / 2**20 // _MEMORY_STEP_MIB * _MEMORY_STEP_MIB
+            census.add(name, size["cpu"], memory_mib, ceil(gpus(size)))
+    return census.inventory("kubernetes", "kubernetes")
+
+
+def _is_kept_for_control_plane(node: Json) -> bool:
+    """Without a taint it runs jobs as well, as is usual in small clusters."""
+    taints = {
+        t["key"].text() for t in node["spec"]["taints"] if t["effect"].text() in ("NoSchedule", "NoExecute")
+    }
+    return bool(taints and _CONTROL_PLANE & {*taints, *node["metadata"]["labels"].keys()})

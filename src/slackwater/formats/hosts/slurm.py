@@ -1,0 +1,83 @@
+"""What all of Slurm's lists of hosts have in common."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from slackwater.formats.hosts.census import Census
+from slackwater.formats.tables.sheet import Origin
+from slackwater.model.errors import InputError
+from slackwater.model.inventory import Inventory
+from slackwater.model.units import counted
+
+COMMAND = "sinfo --all --Node --format '%N|%P|%c|%m|%G|%T' > hosts.txt"
+
+_UNSET_MEMORY_MIB = 1  # what Slurm gives a host without RealMemory
+
+
+class SlurmCensus(Census):
+    def __init__(self, origin: Origin) -> None:
+        super().__init__(origin)
+        self.inexact = False  # some entry gave only the least of its hosts' sizes
+        self._out_of_service: set[str] = set()
+
+    @contextmanager
+    def at(self, place: str) -> Iterator[None]:
+        """Gives a ValueError its place, and the fix."""
+        try:
+            yield
+        except ValueError as problem:
+            if isinstance(problem, InputError) and str(problem).startswith(str(self.origin.path)):
+                raise
+            raise self.origin.error(f"{problem} Export the hosts with: {COMMAND}", place) from None
+
+    def add_nodes(
+        self,
+        names: Sequence[str],
+        cores: float,
+        memory_mib: float,
+        gres: str,
+        state: str,
+        partitions: Sequence[str] | None,
+    ) -> None:
+        """`partitions` is None if the list does not tell them."""
+        gpus, state = _gpus(gres), state.lower()
+        memory_mib = 0 if memory_mib == _UNSET_MEMORY_MIB else memory_mib
+        for name in names:
+            if re.search("future|futr", state):
+                self.leave_out(name, "not yet installed")
+            elif partitions is not None and not partitions:
+                self.leave_out(name, "in no partition")
+            else:
+                self.add(name, cores, memory_mib, gpus, *(partitions or ()))
+                if re.search(r"(?<!_)down|drain|drng|fail|maint", state):
+                    self._out_of_service.add(name)
+
+    def finish(self, format: str) -> Inventory:
+        if hosts := len(self._out_of_service):
+            self.origin.assume(
+                f"{counted(hosts, 'host')} down or drained at the time of export can run jobs."
+            )
+        if self.inexact:
+            self.origin.assume(
+                f"unlike hosts share an entry, and all get its smallest size. For exact sizes: {COMMAND}"
+            )
+        return self.inventory(format, "slurm")
+
+
+def whole(written: str) -> int:
+    """Read `32`, or the `32+` that stands for hosts of that size and above."""
+    if not (match := re.fullmatch(r"([0-9]{1,12})\+?", written)):
+        raise ValueError(f"{written[:60]!r} is not a whole number.")
+    return int(match[1])
+
+
+def _gpus(gres: str) -> int:
+    """Read `gpu:a100:4(S:0-1),gpu:t4:2,mps:400`."""
+    entries = [entry.strip() for entry in re.sub(r"\([^()]*\)", "", gres.lower()).split(",")]
+    counts = [
+        re.fullmatch(r"gpu(?::[^(]*)?:([0-9]{1,6})(?:\(.*)?", e) for e in entries if e.split(":")[0] == "gpu"
+    ]
+    if not all(counts):
+        raise ValueError(f"{gres[:60]!r} does not end in a number of GPUs, so it may have been cut short.")
+    return sum(int(count[1]) for count in counts if count)

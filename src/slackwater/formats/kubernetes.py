@@ -1,0 +1,51 @@
+"""What `kubectl get -o json` prints: a job log if it has pods or Jobs, or else a list of hosts."""
+
+import re
+from collections import defaultdict
+
+from slackwater.formats.hosts.kubernetes import read_nodes
+from slackwater.formats.json_values import Json, is_json, load_json
+from slackwater.formats.kubernetes_log import read_log
+from slackwater.formats.source import Source
+from slackwater.model.inventory import Inventory
+from slackwater.model.jobs import JobLog
+
+_ADVICE = (
+    "For jobs, run: kubectl get jobs,pods --all-namespaces -o json > jobs.json. "
+    "For hosts: kubectl get nodes -o json > nodes.json"
+)
+_OTHER_OUTPUT = re.compile(
+    r"\s*(?:apiVersion: |(?:NAMESPACE +)?NAME +(?:READY +STATUS|STATUS +ROLES|(?:STATUS +)?COMPLETIONS) )"
+)
+
+
+def recognises(source: Source) -> bool:
+    if is_json(source):
+        return bool(re.search(r'"apiVersion"\s*:', source.head))
+    return bool(_OTHER_OUTPUT.match(source.head))
+
+
+def read(source: Source) -> JobLog | Inventory:
+    if not is_json(source):
+        raise source.error(f"this output of kubectl is not JSON. {_ADVICE}")
+    objects = _by_kind(load_json(source))
+    if objects["Pod"] or objects["Job"]:
+        return read_log(source, objects["Pod"], objects["Job"])
+    if objects["Node"]:
+        return read_nodes(source, objects["Node"])
+    raise source.error(f"it lists no pods, Jobs or nodes. {_ADVICE}")
+
+
+def _by_kind(documents: list[Json]) -> defaultdict[str, list[Json]]:
+    objects = defaultdict(list)
+    for document in documents:
+        if isinstance(document.value, list):
+            items, kind = list(document), ""
+        else:  # in the API's own lists, such as a PodList, only the list has a kind
+            kind = document["kind"].text()
+            items = list(document["items"]) if kind.endswith("List") else [document]
+        for item in items:
+            own_kind = item["kind"].text() or kind.removesuffix("List")
+            if "." not in item["apiVersion"].text():  # others have a Job or a Node too, with other fields
+                objects[own_kind].append(item)
+    return objects
