@@ -58,8 +58,8 @@ def read_log(origin: Origin, listed_pods: list[Json], listed_jobs: list[Json]) -
         rows += _rows(job, job["spec"]["template"]["spec"], job, runs)
     if estimated:
         origin.assume(
-            f"the pods of {counted(estimated, 'Job')} are not all listed. They are taken to have run from the "
-            "Job's start to its end, which includes any wait for a node."
+            f"the pods of {counted(estimated, 'Job')} are not all listed. They are taken to have run from "
+            "the Job's start to its end, which includes any wait for a node."
         )
     if unsized := sum(row.cores == 0 for row in rows):
         origin.assume(f"{_DEFAULT_CORES} cores are taken for {counted(unsized, 'pod')} that asked for none.")
@@ -97,7 +97,7 @@ def _rows(item: Json, spec: Json, job: Json, runs: list[kubernetes_runs.Run] | s
         interactive=any(container["stdin"] and container["tty"] for container in spec["containers"]),
         submitted_ms=kubernetes_runs.instant_ms(item["metadata"]["creationTimestamp"]),
         requested_ms=min((limit_ms for limit_ms in limits_ms if 0 < limit_ms <= LONGEST_MS), default=np.nan),
-        cores=round(requests["cpu"], 9),
+        cores=round(float(requests["cpu"]), 9),
         memory_mib=requests["memory"] / 2**20,
         gpus=gpus(requests) or np.nan,
     )
@@ -108,11 +108,9 @@ def _rows(item: Json, spec: Json, job: Json, runs: list[kubernetes_runs.Run] | s
 def _to_log(origin: Origin, rows: list[_Row]) -> JobLog:
     columns = dict(zip(_Row._fields, zip(*rows, strict=True), strict=True))
     causes = _labels(columns.pop("cause"))
-    texts = {name: _texts(columns.pop(name)) for name in ("id", "name")}
-    labels = {name: _labels(columns.pop(name)) for name in ("namespace", "qos")}
-    numbers: dict[str, Any] = {name: np.array(values) for name, values in columns.items()}
-    numbers["cores"][numbers["cores"] == 0] = _DEFAULT_CORES
-    jobs = JobRows(**texts | labels | numbers)
+    kinds: dict[str, Any] = {"id": _texts, "name": _texts, "namespace": _labels, "qos": _labels}
+    jobs = JobRows(**{name: kinds.get(name, np.array)(values) for name, values in columns.items()})
+    jobs.cores[jobs.cores == 0] = _DEFAULT_CORES
     unusable = {cause: causes.codes == code for code, cause in enumerate(causes.names)}
     return jobs.to_log(origin, unusable, format="kubernetes", platform="kubernetes")[0]
 

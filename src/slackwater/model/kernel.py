@@ -1,18 +1,21 @@
 """The decorators that compile hot loops with Numba and keep the machine code on disk."""
 
 import hashlib
+import logging
 import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event, types
 from platformdirs import user_cache_path
 
+_log = logging.getLogger(__name__)
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _MARKS = re.compile(rb"@kernel|@subkernel|@inlined|= record\(")  # of a file with kernels or their tables
 
@@ -21,7 +24,7 @@ def kernel(function: _Function) -> _Function:
     """A compiled function that Python calls. It may not allocate: the caller passes in every array."""
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _cache_folder()
     try:
-        return _compiled(function, cache=True)
+        return _compiled(function, cache=bool(_cache_folder()))
     finally:
         numba.config.CACHE_DIR = users_folder
 
@@ -71,10 +74,25 @@ def _compiled(function: _Function, **options: bool) -> _Function:
 
 @cache
 def _cache_folder() -> str:
-    """Named after all kernels' source, since Numba misses a change to a function in another file."""
+    """Named after all kernels' source, since Numba misses a change to a function in another file.
+
+    Empty if it cannot be written, where Numba would turn to the install folder, or else fail.
+    """
     package = Path(__file__).parents[1]
     sources = {path: path.read_bytes() for path in sorted(package.rglob("*.py"))}
     compiled_in = (s for path, s in sources.items() if path.parent.name == "model" or _MARKS.search(s))
     digest = hashlib.sha256(b"".join(compiled_in))
     root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("slackwater")
-    return str(Path(root, "kernels", digest.hexdigest()[:16]))
+    folder = Path(root, "kernels", digest.hexdigest()[:16])
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError as problem:
+        _log.warning(
+            "Compiled code cannot be kept in %s (%s), so every run compiles again. "
+            "Set NUMBA_CACHE_DIR to a folder of your own.",
+            root,
+            problem.strerror,
+        )
+        return ""
+    return str(folder)
