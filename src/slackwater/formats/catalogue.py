@@ -6,12 +6,14 @@ from typing import Protocol, TypeVar
 from slackwater.formats import (
     alibaba,
     electricity_maps,
+    function_calls,
     grid_table,
     job_table,
     kubernetes,
     opendc,
     opendc_carbon,
     outages,
+    sacct,
     swf,
 )
 from slackwater.formats.hosts import scontrol, sinfo, slurm_json
@@ -39,18 +41,21 @@ FORMATS: list[Format] = [
     slurm_json,
     scontrol,
     sinfo,
+    sacct,
     opendc,
     opendc_carbon,
     electricity_maps,
     outages,
     alibaba,
     job_table,
+    function_calls,
     grid_table,
 ]
 
 _NAMES = {JobLog: "a job log", Grid: "grid data", Outages: "a failure trace", Inventory: "a list of hosts"}
 _LAYOUTS = {
-    JobLog: "SWF, an OpenDC tasks.parquet, or a table with the columns submitted, duration and cores",
+    JobLog: "the output of sacct or kubectl, SWF, an OpenDC tasks.parquet, or a table with the columns "
+    "submitted, duration and cores (--column NAME=HEADER names them)",
     Grid: "an Electricity Maps CSV, or a table with the columns time and carbon_intensity_g_per_kwh",
     Outages: "a table with the columns failure_interval, failure_duration and failure_intensity",
     Inventory: "the output of `scontrol show node` or `kubectl get nodes -o json`",

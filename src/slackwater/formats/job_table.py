@@ -1,79 +1,80 @@
 """A plain table of jobs, in CSV or Parquet."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from slackwater.formats.job_columns import LABELS, find, find_all
 from slackwater.formats.job_rows import REPEATED, JobRows, repeats_in
 from slackwater.formats.source import Source
-from slackwater.formats.tables.arrow import blanked, matches, to_arrow, to_bools
-from slackwater.formats.tables.instants import HEADER_UNITS, instants
+from slackwater.formats.tables.arrow import blanked, matches, to_arrow, to_bools, to_ints
+from slackwater.formats.tables.instants import instants
 from slackwater.formats.tables.numbers import flags, numbers
 from slackwater.formats.tables.quantities import durations_ms, sizes_mib, spelling
-from slackwater.formats.tables.sheet import Column
-from slackwater.model.arrays import Floats
+from slackwater.formats.tables.sheet import Column, Sheet
+from slackwater.model.arrays import Bools, Floats
 from slackwater.model.jobs import JobLog
 from slackwater.model.units import SIZE, TIME, Dimension
 
-# The names that each column goes by, and the units that its header may add.
-_REQUIRED = {
-    "submitted": ("submitted submitted_at submit submit_time submission_time", HEADER_UNITS),
-    "duration": ("duration run_time", TIME.units),
-    "cores": ("cores cpus", ()),
-}
-_OPTIONAL = {
-    "id": ("id job_id", ()),
-    "memory": ("memory mem", SIZE.units),
-    "gpus": ("gpus gpu", ()),
-    "requested": ("requested requested_time time_limit", TIME.units),
-    "deadline": ("deadline", HEADER_UNITS),
-    "critical": ("critical", ()),
-    "data": ("data", SIZE.units),
-    "site": ("site", ()),
-    "user": ("user", ()),
-    "account": ("account", ()),
-    "parents": ("parents", ()),
-}
 _MOST_PROCESSORS = 1e9
+_LEAST_ARRAY = 3  # unlike rows with one id; two may be one job, seen before and after it ended
 
 
 def recognises(source: Source) -> bool:
-    """Two of the three required columns are enough, so that the error can name the third."""
-    return sum(source.sheet.find(*names) is not None for names in _REQUIRED.values()) >= 2
+    """Two of the three things that a job needs are enough, so that the error can name the third."""
+    needs = ("submitted", "start"), ("duration", "end"), ("cores", "nodes")
+    found = [name for names in needs for name in names if find(source.sheet, name)]
+    # A signal's rows have a start and an end, too.
+    enough = sum(bool(set(names) & set(found)) for names in needs) >= 2
+    return bool(source.hints.columns) or (enough and bool({"submitted", "cores", "nodes"} & set(found)))
 
 
 def read(source: Source) -> JobLog:
-    sheet = source.sheet
-    required = {name: sheet.require(*names) for name, names in _REQUIRED.items()}
-    given = required | {name: column for name, names in _OPTIONAL.items() if (column := sheet.find(*names))}
-    used = {column.header for column in given.values()}
-    if unused := [repr(header[:40]) for header in sheet.headers if header and header not in used]:
-        source.assume(f"these columns are not used: {', '.join(unused[:20])}.")
-
+    sheet, given = source.sheet, find_all(source.sheet)
     ids = given["id"].text() if "id" in given else pa.nulls(len(sheet.table), pa.string())
-    repeated = repeats_in(sheet, ids)
-    submitted = instants(given["submitted"])
+    repeated = _repeats(sheet, ids)
+    submitted = instants(given.get("submitted") or given["start"])
+    started_ms, ended_ms, deadline_ms = (
+        _later_ms(given, name, submitted.dated) for name in ("start", "end", "deadline")
+    )
     cores = _counts(given["cores"])
+    labels: dict[str, Any] = {name: given[name].labels() for name in LABELS if name in given}
     rows = JobRows(
         id=_numbered(ids),
         submitted_ms=submitted.ms,
-        duration_ms=durations_ms(given["duration"]),
+        duration_ms=durations_ms(given["duration"]) if "duration" in given else ended_ms - started_ms,
         cores=cores,
         memory_mib=_memory_mib(given["memory"], cores) if "memory" in given else None,
         gpus=_counts(given["gpus"]) if "gpus" in given else None,
+        hosts=_counts(given["nodes"]) if "nodes" in given else None,
         requested_ms=durations_ms(_legible(given["requested"], TIME)) if "requested" in given else None,
-        deadline_ms=_deadlines_ms(given, submitted.dated) if "deadline" in given else None,
+        started_ms=np.where(started_ms >= submitted.ms, started_ms, np.nan) if "submitted" in given else None,
+        deadline_ms=deadline_ms,
         critical=flags(given["critical"]) if "critical" in given else None,
         data_mib=sizes_mib(_legible(given["data"], SIZE)) if "data" in given else None,
         parents=given.get("parents"),
-        site=given["site"].labels() if "site" in given else None,
-        user=given["user"].labels() if "user" in given else None,
-        account=given["account"].labels() if "account" in given else None,
+        name=given["name"].text() if "name" in given else None,
+        **labels,
     )
     log, _ = rows.to_log(source, {REPEATED: repeated}, format="table", dated=submitted.dated)
     return log
+
+
+def _repeats(sheet: Sheet, ids: pa.Array) -> Bools:
+    """The tasks of an array may share an id, and then some are bound to be alike in every column."""
+    repeated = repeats_in(sheet, ids)
+    if not repeated.any():
+        return repeated
+    counts = ids.filter(to_arrow(~repeated)).value_counts()
+    arrays = counts.field("values").filter(to_arrow(to_ints(counts.field("counts")) >= _LEAST_ARRAY))
+    if (tasks := repeated & to_bools(pc.is_in(ids, arrays))).any():
+        sheet.origin.assume(
+            f"equal rows are kept where unlike ones share their id, as in an array: {tasks.sum():,}."
+        )
+    return repeated & ~tasks
 
 
 def _numbered(ids: pa.Array) -> pa.Array:
@@ -102,16 +103,19 @@ def _memory_mib(column: Column, cores: Floats) -> Floats:
     return sizes_mib(_legible(column.part(plain.take(to_arrow(codes))), SIZE)) * np.where(per_core, cores, 1)
 
 
-def _deadlines_ms(given: dict[str, Column], dated: bool) -> Floats:
-    column = given["deadline"]
+def _later_ms(given: dict[str, Column], name: str, dated: bool) -> Floats:
+    """A time that must be of the same kind as the submissions."""
+    first = given.get("submitted") or given["start"]
+    if not (column := given.get(name)):
+        return np.full(len(first.stored), np.nan)
     if not dated and not column.unit:
-        column = replace(column, unit=given["submitted"].unit or "s")
-        column.assume(f"{column.header!r} is taken to count like {given['submitted'].header!r}.")
-    deadlines = instants(column)
-    if deadlines.dated != dated:
-        column.refuse(deadlines.ms > 0, "is not the same kind of time as the submissions. Write both alike.")
+        column = replace(column, unit=first.unit or "s")
+        column.assume(f"{column.header!r} is taken to count like {first.header!r}.")
+    later = instants(column)
+    if later.dated != dated:
+        column.refuse(later.ms > 0, "is not the same kind of time as the submissions. Write both alike.")
         return np.full(len(column.stored), np.nan)
-    return deadlines.ms
+    return later.ms
 
 
 def _legible(column: Column, dimension: Dimension) -> Column:

@@ -43,15 +43,19 @@ def read(source: Source) -> JobLog:
         "never started": (jobs["status"] == _CANCELLED) & (jobs["run_s"] <= 0),
     }
     cores = _first_known(jobs["cores"], jobs["requested_cores"])
+    submitted_ms = _ms(source, jobs, "submitted_s") + (start_s or 0) * SECOND_MS
     rows = JobRows(
         id=to_arrow(jobs["id"]),
-        submitted_ms=_ms(source, jobs, "submitted_s") + (start_s or 0) * SECOND_MS,
+        submitted_ms=submitted_ms,
+        started_ms=submitted_ms + _ms(source, jobs, "wait_s"),
         duration_ms=_ms(source, jobs, "run_s"),
         cores=cores,
         memory_mib=_first_known(jobs["requested_kib_per_core"], jobs["used_kib_per_core"]) * cores / 1024,
         requested_ms=_ms(source, jobs, "requested_s"),
         user=_labels(jobs["user"]),
         account=_labels(jobs["group"]),
+        # Not as partitions: the log does not say which hosts each had.
+        qos=_labels(jobs["queue" if (jobs["queue"] >= 0).any() else "partition"]),
     )
     del jobs  # the largest thing held
     log, _ = rows.to_log(

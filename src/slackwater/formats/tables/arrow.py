@@ -4,6 +4,7 @@
 reading the file. These do not. Nor may a Python value be an operand of a compute function.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,12 @@ def to_arrow(values: NDArray[Any]) -> pa.Array:
         return to_arrow(values.view(np.uint8)).cast(pa.bool_())
     buffer = pa.py_buffer(np.ascontiguousarray(values))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+
+
+def from_texts(texts: Sequence[str] | Sequence[bytes]) -> pa.Array:
+    encoded = [text.encode() if isinstance(text, str) else text for text in texts]
+    offsets = np.append(0, np.fromiter(map(len, encoded), np.int64).cumsum()).astype(np.int32)
+    return pa.StringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
 
 
 def to_floats(cells: pa.Array) -> Floats:
@@ -48,8 +55,7 @@ def blanked(cells: pa.Array, where: Bools) -> pa.Array:
 
 def joined(left: pa.Array, right: pa.Array) -> pa.Array:
     """Each pair of texts with a space between."""
-    space = pa.StringArray.from_buffers(1, pa.py_buffer(np.array([0, 1], np.int32)), pa.py_buffer(b" "))
-    return pc.binary_join_element_wise(left, right, space[0])
+    return pc.binary_join_element_wise(left, right, from_texts([" "])[0])
 
 
 def _filled(cells: pa.Array, filler: np.generic) -> NDArray[Any]:

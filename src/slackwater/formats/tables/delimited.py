@@ -32,7 +32,7 @@ def read_delimited(origin: Origin, data: bytearray, head: str) -> Sheet:
     _check_encoding(origin, data)
     origin.check_shape(max(data.count(b"\n"), data.count(b"\r")), len(header.names))
     line_ends = islice(re.finditer(rb"\r\n|\r|\n|\Z", data), header.line)
-    body = memoryview(data)[max(match.end() for match in line_ends) :]
+    body = memoryview(data)[max((match.end() for match in line_ends), default=0) :]
     if not body:
         raise origin.error("there are no rows below the header. Export it again.", f"line {header.line}")
     table, passed_over = _parse(origin, body, header)
@@ -43,7 +43,7 @@ def read_delimited(origin: Origin, data: bytearray, head: str) -> Sheet:
     padding |= _rows_of(table, [rf"\W*{re.escape(name)}\s*" for name in header.names])  # joined files
     if padding.any():
         table, lines = table.filter(to_arrow(~padding)), lines[~padding]
-    return Sheet(origin, table, lines, header.separator, " ".join(top[: header.line - 1]))
+    return Sheet(origin, table, lines, header.separator, " ".join(top[: max(header.line - 1, 0)]))
 
 
 def _check_encoding(origin: Origin, data: bytearray) -> None:
@@ -71,10 +71,14 @@ def _find_header(origin: Origin, top: list[str]) -> _Header:
             )
             if rank > best_rank and line not in with_values:
                 best, best_rank = _Header(line, separator, cells), rank
+    if best is None and origin.hints.columns:  # which may go by number
+        separator = max(_SEPARATORS, key=lambda mark: len(_split(top[0], mark)))
+        return _Header(0, separator, [f"column {n}" for n, _ in enumerate(_split(top[0], separator), 1)])
     if best is None:
         raise origin.error(
             f"none of the first {_HEADER_WITHIN_LINES} lines names the columns. "
-            "Add a header, with commas, semicolons, tabs or bars between the names."
+            "Add a header, with commas, semicolons, tabs or bars between the names, "
+            "or name a job log's columns with --column NAME=NUMBER."
         )
     return best
 

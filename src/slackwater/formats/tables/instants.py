@@ -28,9 +28,10 @@ _COMPACT = (
     r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-2]\d|3[01])"
     r"(?:[t:]?([01]\d|2[0-3])([0-5]\d)?([0-5]\d)?(z|[-+]\d{4})?)?"
 )
+_YEAR_LAST = r"([a-z]{3}) +(\d\d?) (\d\d:[\d:]+(?: utc| gmt)?) (\d{4})$"  # as `date` prints it
 _SPELLED = (
     rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<date>{DATE})"
-    r"(?:(?:t|,? +|,? at )(?P<h>\d\d?)(?:[:.](?P<m>[0-5]\d)(?:[:.](?P<s>[0-5]\d(?:[.,]\d+)?))?)?"
+    r"(?:(?:[-t_]|,? +|,? at )(?P<h>\d\d?)(?:[:.](?P<m>[0-5]\d)(?:[:.](?P<s>[0-5]\d(?:[.,]\d+)?))?)?"
     r"[\s\pZ]*(?P<half>[ap]m)?)? ?(?P<zone>(?:z|utc|gmt)?(?:(?P<zh>[-+][01]?\d)(?::?(?P<zm>[0-5]\d))?)?)$"
 )
 
@@ -108,7 +109,8 @@ def _written_ms(column: Column) -> Floats:
 
 
 def _spelled_ms(column: Column) -> Floats:
-    parts = pc.extract_regex(pc.ascii_lower(column.cells), _SPELLED)
+    text = pc.replace_substring_regex(pc.ascii_lower(column.cells), _YEAR_LAST, r"\1 \2 \4 \3")
+    parts = pc.extract_regex(text, _SPELLED)
     advice = "is not a time. Write it like 2024-05-01T14:30:00Z or 2024-05-01 16:30+02:00."
     column.refuse(to_bools(column.cells.is_valid()) & to_bools(parts.is_null()), advice)
 

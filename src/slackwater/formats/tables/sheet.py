@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -99,6 +99,10 @@ class Sheet:
     def column(self, number: int, unit: str = "") -> "Column":
         return Column(self, self.headers[number], self.table.column(number), unit)
 
+    def only(self, kept: Bools) -> "Sheet":
+        lines = None if self.lines is None else self.lines[kept]
+        return replace(self, table=self.table.filter(to_arrow(kept)), lines=lines)
+
     def listing(self) -> str:
         return ", ".join(repr(h[:60]) for h in self.headers[:12]) + (", ..." if self.headers[12:] else "")
 
@@ -147,6 +151,16 @@ class Column:
         """As `text`, with null also for the words that people write where there is no value."""
         text = self.text()
         return blanked(text, matches(text, _NO_VALUE))
+
+    def matches(self, pattern: str) -> Bools:
+        return matches(self.text(), pattern)
+
+    def blocks(self, size: int = 2**16) -> Iterator["Column"]:
+        """A few rows at a time, for work that takes many times the memory of its cells."""
+        positions = np.arange(len(self.stored))
+        return (
+            self.part(self.stored[n : n + size], positions[n : n + size]) for n in positions[::size].tolist()
+        )
 
     def labels(self) -> Labels:
         encoded = self.text().dictionary_encode()

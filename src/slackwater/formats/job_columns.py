@@ -1,0 +1,104 @@
+"""The columns of a plain table of jobs, and the names that they go by."""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+
+from slackwater.formats.tables.arrow import matches, to_bools
+from slackwater.formats.tables.instants import HEADER_UNITS
+from slackwater.formats.tables.numbers import NUMERAL
+from slackwater.formats.tables.sheet import Column, Sheet, key
+from slackwater.model.errors import unknown
+from slackwater.model.units import SIZE, TIME
+
+
+def _counts(nouns: str) -> tuple[str, ...]:
+    """What was allocated is preferred to what was asked for."""
+    forms = "{} n{} num_{} {}_count", "{}_alloc alloc_{} {}_allocated allocated_{} num_{}_alloc {}_used"
+    forms_asked = "{}_req req_{} {}_requested requested_{} num_{}_req {}_request"
+    return tuple(
+        " ".join(form.replace("{}", noun) for noun in nouns.split()) for form in (*forms, forms_asked)
+    )
+
+
+# Ours come first. Between two columns in one group of names, the user must choose.
+_NAMES: dict[str, tuple[str, ...]] = {
+    "submitted": (
+        "submitted submitted_at submit submit_time submission_time",
+        "time_submit submit_date submission arrival arrival_time queued_at queued_timestamp qtime",
+        "created_at creation_time",
+    ),
+    "start": ("start start_time started started_at time_start start_timestamp",),
+    "end": ("end end_time ended ended_at time_end end_timestamp finished finished_at finish_time",),
+    "duration": (
+        "duration run_time",
+        "elapsed elapsed_time execution_time wallclock_used walltime_used resources_used.walltime",
+    ),
+    "cores": ("cores cpus", *_counts("cores cpus"), *_counts("core cpu processors procs"), "slots vcpus"),
+    "id": ("id job_id", "id_job job_number"),
+    "memory": ("memory mem", "mem_alloc memory_alloc", "mem_req req_mem memory_req requested_memory"),
+    "gpus": ("gpus gpu", *_counts("gpus gpu")),
+    "nodes": ("nodes hosts", *_counts("nodes node hosts")),
+    "requested": (
+        "requested requested_time time_limit",
+        "wallclock_req walltime_req req_walltime requested_walltime resource_list.walltime",
+    ),
+    "deadline": ("deadline",),
+    "critical": ("critical",),
+    "data": ("data",),
+    "parents": ("parents",),
+    "name": ("name", "job_name"),
+    "site": ("site",),
+    "user": ("user", "user_name", "user_id uid", "owner"),
+    "account": ("account", "project project_name"),
+    "partition": ("partition", "queue queue_name"),
+    "qos": ("qos",),
+    "namespace": ("namespace",),
+}
+_UNITS: dict[str, Iterable[str]] = {
+    **dict.fromkeys(("submitted", "start", "end", "deadline"), HEADER_UNITS),
+    **dict.fromkeys(("duration", "requested"), TIME.units),
+    **dict.fromkeys(("memory", "data"), SIZE.units),
+}
+LABELS = ("site", "user", "account", "partition", "qos", "namespace")
+
+
+def find(sheet: Sheet, name: str) -> Column | None:
+    columns = (sheet.find(names, _UNITS.get(name, ())) for names in _NAMES[name])
+    return next((c for c in columns if c and (name != "nodes" or _is_count(c))), None)
+
+
+def find_all(sheet: Sheet) -> dict[str, Column]:
+    """The columns to read, by our names. They give each job a submission, a run time and cores."""
+    for name in sheet.named.keys() - _NAMES:
+        raise sheet.origin.error(unknown("name", name, _NAMES), "--column")
+    given = {name: column for name in _NAMES if (column := find(sheet, name))}
+    if "duration" in given:
+        given.pop("end", None)
+    for name, instead in (("submitted", {"start"}), ("duration", {"start", "end"}), ("cores", {"cores"})):
+        if name not in given and not instead <= given.keys():
+            raise sheet.origin.error(
+                f"there is no column {name!r} among {sheet.listing()}. "
+                f"Add it, or name it with --column {name}=HEADER."
+            )
+    if "submitted" not in given:
+        sheet.origin.assume(
+            "there is no column 'submitted', so each job is taken as submitted when it started."
+        )
+    if "req" in key(given["cores"].header):
+        sheet.origin.assume(
+            f"jobs are taken to hold the cores in {given['cores'].header!r}; "
+            "a cluster that allocates whole hosts gives them more."
+        )
+    used = {column.header for column in given.values()}
+    if unused := [repr(header[:40]) for header in sheet.headers if header and header not in used]:
+        sheet.origin.assume(f"these columns are not used: {', '.join(unused[:20])}.")
+    return given
+
+
+def _is_count(column: Column) -> bool:
+    """Not a list of names, which goes by the same headers."""
+    if column.is_numeric or pa.types.is_nested(column.stored.type):
+        return column.is_numeric
+    text = column.values()
+    return bool((matches(text, NUMERAL) | to_bools(text.is_null())).all())

@@ -1,0 +1,131 @@
+"""The hosts that a log shows in use. It cannot show idle ones, nor cores that were never busy."""
+
+from array import array
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from slackwater.formats.hosts.ranges import MAX_HOSTS, expand
+from slackwater.formats.tables.arrow import to_arrow
+from slackwater.formats.tables.sheet import Column
+from slackwater.model.arrays import Floats, Ints
+from slackwater.model.inventory import Inventory, Machines
+from slackwater.model.jobs import JobLog, Labels
+from slackwater.model.units import DAY_MS, HOUR_MS, UNKNOWN, WEEK_MS, counted
+
+MAX_NAMES = 5_000_000  # in all the distinct lists together
+_MOST_SWEPT = 1_500_000  # pairs of a job and a host; the widest jobs beyond that are each taken alone
+_COMMON_SHARE = 0.1  # of like hosts, for a size to make a group of its own
+_FIRST_SUNDAY_MS = 3 * DAY_MS
+_MONTHS_CLOCKS_GO_BACK = (4, 10, 11)
+
+
+class _Lists(NamedTuple):
+    """Job j ran on the `sizes[codes[j]]` hosts of list `codes[j]`. `hosts` holds one list after another."""
+
+    codes: Ints
+    sizes: Ints
+    hosts: Ints
+
+    def members(self, codes: Ints) -> tuple[Ints, Ints]:
+        """Every host of these lists, and the position of its list among them."""
+        sizes = self.sizes[codes]
+        owners = np.arange(len(codes)).repeat(sizes)
+        shifts = self.sizes.cumsum()[codes] - sizes.cumsum()
+        return self.hosts[np.arange(len(owners)) + shifts[owners]], owners
+
+
+def hosts_seen(log: JobLog, nodes: Column, rows: Ints, ended_ms: Floats) -> Inventory | None:
+    try:
+        lists = _expand(nodes.part(nodes.stored.take(to_arrow(rows))).labels())
+    except ValueError as problem:
+        nodes.assume(f"the hosts are not taken from {nodes.header!r}: {problem}")
+        return None
+    cores, gpus = (_peaks(log, lists, held, ended_ms) for held in (log.cores, log.gpus))
+    alike = defaultdict(list)
+    for host, partitions in enumerate(_partitions(log.partition, lists)):
+        alike[partitions, bool(gpus[host])].append(host)
+    groups = tuple(
+        Machines(count, float(size), gpus=int(cards), partitions=partitions)
+        for (partitions, _), hosts in sorted(alike.items())
+        for (size, cards), count in sorted(
+            Counter(zip(_smoothed(cores[hosts]), _smoothed(gpus[hosts]), strict=True)).items()
+        )
+    )
+    assumption = (
+        f"{log.source}: the cluster is taken to be the {counted(len(cores), 'host')} that its jobs ran on, "
+        "with the most cores and GPUs seen in use on each or on hosts like it, and no limit of memory."
+    )
+    return Inventory(groups, log.source, "sacct", "slurm", (assumption,))
+
+
+def _expand(written: Labels) -> _Lists:
+    if (written.codes == UNKNOWN).any():
+        raise ValueError("some jobs have no whole list.")
+    numbers: defaultdict[str, int] = defaultdict(lambda: len(numbers))
+    hosts, sizes = array("q"), array("q")
+    for text in written.names:
+        names = expand(text) if "[" in text or "," in text else [text]
+        hosts.extend(map(numbers.__getitem__, names))
+        sizes.append(len(names))
+        if not names or len(hosts) > MAX_NAMES or len(numbers) > MAX_HOSTS:
+            raise ValueError(f"the limits are 1 to {MAX_HOSTS:,} hosts, named {MAX_NAMES:,} times in all.")
+    return _Lists(written.codes, np.array(sizes), np.array(hosts))
+
+
+def _peaks(log: JobLog, lists: _Lists, held: Floats | None, ended_ms: Floats) -> Floats:
+    """The most that each host gave at once, if every job spread evenly over its hosts."""
+    peaks = np.zeros(lists.hosts.max() + 1)
+    if held is None:
+        return peaks
+    widths = lists.sizes[lists.codes]
+    shares, largest = held / widths, np.zeros(len(lists.sizes))
+    np.maximum.at(largest, lists.codes, np.ceil(shares))
+    np.maximum.at(peaks, lists.hosts, largest.repeat(lists.sizes))
+    if log.started_ms is None:
+        return peaks
+    from_ms, to_ms = _certain_spans_ms(log.started_ms, log.duration_ms, ended_ms)
+    jobs = np.flatnonzero((log.started_ms != UNKNOWN) & (from_ms < to_ms) & (shares >= 1))
+    jobs = jobs[widths[jobs].argsort(kind="stable")]
+    jobs = jobs[widths[jobs].cumsum() <= _MOST_SWEPT]
+    hosts, owners = lists.members(lists.codes[jobs])
+    jobs = jobs[owners]
+    # Each host's changes sum to zero, so one running total serves all. Ends come before starts.
+    times_s = np.append(to_ms[jobs], from_ms[jobs]) // 1000
+    order = (np.tile(hosts, 2) << 36 | times_s).argsort(kind="stable")
+    levels = np.append(-np.floor(shares[jobs]), np.floor(shares[jobs]))[order].cumsum()
+    np.maximum.at(peaks, np.tile(hosts, 2)[order], levels)
+    return peaks
+
+
+def _certain_spans_ms(started_ms: Ints, duration_ms: Ints, ended_ms: Floats) -> tuple[Ints, Ints]:
+    """Local times read as UTC overlap when clocks go back, so spans avoid the nights when that can be."""
+    to_ms = np.fmin(started_ms + duration_ms, ended_ms).astype(np.int64)
+    since_sunday_ms = (started_ms - _FIRST_SUNDAY_MS) % WEEK_MS
+    night_ms = started_ms - since_sunday_ms + WEEK_MS * (since_sunday_ms >= 4 * HOUR_MS)
+    month = night_ms.astype("datetime64[ms]").astype("datetime64[M]").astype(np.int64) % 12 + 1
+    return started_ms, np.where(np.isin(month, _MONTHS_CLOCKS_GO_BACK), np.minimum(to_ms, night_ms), to_ms)
+
+
+def _partitions(partition: Labels | None, lists: _Lists) -> list[tuple[str, ...]]:
+    served: list[set[str]] = [set() for _ in range(lists.hosts.max() + 1)]
+    if partition:
+        order = partition.codes.argsort()
+        edges = np.searchsorted(partition.codes[order], np.arange(len(partition.names) + 1))
+        for code, name in enumerate(partition.names):
+            hosts, _ = lists.members(np.unique(lists.codes[order[edges[code] : edges[code + 1]]]))
+            for host in np.unique(hosts).tolist():
+                served[host].add(name)
+    return [tuple(sorted(names)) for names in served]
+
+
+def _smoothed(peaks: Floats) -> Floats:
+    """Each rises to the next size that is common, and at least to the median. None falls."""
+    sizes, counts = np.unique(peaks, return_counts=True)
+    median = np.sort(peaks)[len(peaks) // 2]
+    kept = sizes[
+        (sizes >= median) & (counts >= _COMMON_SHARE * len(peaks)) | (sizes == median) | (sizes == sizes[-1])
+    ]
+    smoothed: Floats = kept[np.searchsorted(kept, peaks)]
+    return smoothed

@@ -1,0 +1,122 @@
+"""Which of sacct's rows are jobs, and what their fields say."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from slackwater.formats.sacct.fields import ADVICE, LABELS, NUMERIC, RESOURCES
+from slackwater.formats.tables.arrow import blanked, matches, to_arrow, to_bools
+from slackwater.formats.tables.instants import HEADER_UNITS, instants
+from slackwater.formats.tables.sheet import Column, Sheet, key
+from slackwater.model.arrays import Bools, Floats
+from slackwater.model.errors import InputError
+from slackwater.model.units import counted
+
+ID, NAME = "id JobID", "name JobName"
+_NEVER_IN_STEPS = ("user", "partition", "qos", "Timelimit", "TimelimitRaw")
+
+
+class Rows:
+    """The rows of jobs. Those of steps, and the headers of joined files, are set apart."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self.everything, self.origin = sheet, sheet.origin
+        padding = _padding(sheet)
+        self.steps = _steps(sheet) & ~padding
+        self.kept = ~self.steps & ~padding
+        self.sheet = sheet if self.kept.all() else sheet.only(self.kept)
+        self.count = len(self.sheet.table)
+
+    def find(self, names: str) -> Column | None:
+        """A number or a list that was cut to fit its column is no value."""
+        column = self.sheet.find(names, HEADER_UNITS)
+        if not column or self.sheet.separator != " ":
+            return column
+        text, name = column.text(), key(column.header)
+        cut = matches(text, r".*\+") & ~matches(text, r"partition\+")
+        if not cut.any() or name not in NUMERIC | RESOURCES | LABELS | {"nodelist", "allocgres", "reqgres"}:
+            return column
+        effect = "names that begin alike count as one" if name in LABELS else "those are not used"
+        effect += ", so GPUs may be missed" if "res" in name else ""
+        note = (
+            f"{column.header!r} is cut short in {counted(cut.sum(), 'row')}; {effect}. Use sacct --parsable2."
+        )
+        column.assume(note)
+        return column if name in LABELS else replace(column, stored=blanked(text, cut))
+
+    def read(self, names: str, parse: Callable[[Column], Floats]) -> Floats:
+        column = self.find(names)
+        return parse(column) if column else np.full(self.count, np.nan)
+
+    def instants_ms(self, names: str) -> Floats:
+        return self.read(names, _instants_ms)
+
+    def match(self, names: str, pattern: str) -> Bools:
+        column = self.sheet.find(names, HEADER_UNITS)
+        return column.matches(pattern) if column else np.zeros(self.count, bool)
+
+    def ids(self) -> pa.Array:
+        column = self.sheet.find(ID) or self.sheet.find("JobIDRaw")
+        numbers = to_arrow(np.arange(1, self.count + 1)).cast(pa.string())
+        return pc.coalesce(column.text(), numbers) if column else numbers
+
+
+def _instants_ms(column: Column) -> Floats:
+    try:
+        instants_ms, dated = instants(column)
+    except InputError as problem:
+        raise InputError(f"{problem} {ADVICE}") from None
+    if not dated:
+        column.refuse(instants_ms > 0, f"is not a date. {ADVICE}")
+    return instants_ms if dated else np.full(len(instants_ms), np.nan)
+
+
+def _padding(sheet: Sheet) -> Bools:
+    rows = np.arange(len(sheet.table))
+    for number, header in enumerate(sheet.headers):
+        column = sheet.column(number)
+        cells = column.part(column.stored.take(to_arrow(rows))) if number else column
+        rows = rows[~to_bools(cells.text().is_valid()) | cells.matches(rf"\W*{key(header)}")]
+    return np.isin(np.arange(len(sheet.table)), rows)
+
+
+def _steps(sheet: Sheet) -> Bools:
+    """A step has an id like `12.batch`, and leaves empty the fields that only a job has."""
+    ids = sheet.find(ID) or sheet.find("JobIDRaw")
+    steps = np.zeros(len(sheet.table), bool)
+    if ids:
+        steps |= matches(ids.text(), r"[^.]*\..+") & (not ids.is_numeric)
+    given = [to_bools(c.text().is_valid()) for name in _NEVER_IN_STEPS if (c := sheet.find(name))]
+    if given := [filled for filled in given if filled.any()]:
+        if (bare := ~np.logical_or.reduce(given) & ~steps).any():
+            steps |= bare & (ids is None or _unsure(ids))
+        return steps
+    if ids and not matches(ids.text(), r".*\+").any():
+        return steps
+    if names := sheet.find(NAME):
+        steps |= names.matches("batch|extern|interactive")
+    if _may_hide_steps(sheet, ~steps):
+        raise sheet.origin.error(f"without whole JobIDs, jobs cannot be told from their steps. {ADVICE}")
+    return steps
+
+
+def _unsure(ids: Column) -> Bools:
+    """Ids that were cut, or that a spreadsheet turned from `12.0` into the `12` of an earlier row."""
+    _, codes = ids.distinct()
+    seen_before: Bools = np.diff(np.maximum.accumulate(codes), prepend=-1) == 0
+    return seen_before | ids.matches(r".*\+")
+
+
+def _may_hide_steps(sheet: Sheet, others: Bools) -> bool:
+    """A step is submitted as it starts, and the first does so with its job."""
+    submit, start = sheet.find("Submit"), sheet.find("Start")
+    if not start:
+        return True
+    starts = start.text()
+    at_once = to_bools(pc.equal(submit.text(), starts)) if submit else others
+    return bool(
+        (to_bools(pc.equal(starts[1:], starts[:-1])) & at_once[1:] & others[1:]).any() or not others.all()
+    )
