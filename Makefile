@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-TESTS ?= -m "not browser and not dask"
+TESTS ?= -m "not browser and not dask and not install"
 
 .PHONY: demo test lint benchmarks lock
 

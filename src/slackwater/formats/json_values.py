@@ -30,9 +30,9 @@ def load_json(source: Source) -> list["Json"]:
     try:
         while (position := _SPACE.match(text, position).end()) < len(text):  # type: ignore[union-attr]
             value, position = decoder.raw_decode(text, position)
+            if not (value and isinstance(value, dict | list)):
+                raise json.JSONDecodeError("Not an export", text, position)
             documents.append(Json(source, value))
-            if not isinstance(value, dict | list):
-                raise json.JSONDecodeError("Extra data", text, position)
     except json.JSONDecodeError as problem:
         place = f"line {problem.lineno}, column {problem.colno}"
         raise source.error("the JSON is cut short or damaged. Export it again.", place) from None

@@ -2,10 +2,12 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
 
 from slackwater.formats.hosts.kubernetes import read_nodes
 from slackwater.formats.json_values import Json, is_json, load_json
-from slackwater.formats.kubernetes_log import read_log
+from slackwater.formats.kubernetes_log import MAX_PODS, read_log
 from slackwater.formats.source import Source
 from slackwater.model.inventory import Inventory
 from slackwater.model.jobs import JobLog
@@ -28,7 +30,11 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> JobLog | Inventory:
     if not is_json(source):
         raise source.error(f"this output of kubectl is not JSON. {_ADVICE}")
-    objects = _by_kind(load_json(source))
+    objects, found = defaultdict(list), _objects(load_json(source))
+    for kind, item in islice(found, MAX_PODS):
+        objects[kind].append(item)
+    if next(found, None):
+        raise source.error(f"it is over the limit of {MAX_PODS:,} objects. Give a part.")
     if objects["Pod"] or objects["Job"]:
         return read_log(source, objects["Pod"], objects["Job"])
     if objects["Node"]:
@@ -36,16 +42,14 @@ def read(source: Source) -> JobLog | Inventory:
     raise source.error(f"it lists no pods, Jobs or nodes. {_ADVICE}")
 
 
-def _by_kind(documents: list[Json]) -> defaultdict[str, list[Json]]:
-    objects = defaultdict(list)
+def _objects(documents: list[Json]) -> Iterator[tuple[str, Json]]:
+    """Each with its kind. In the API's own lists, such as a PodList, only the list has one."""
     for document in documents:
         if isinstance(document.value, list):
-            items, kind = list(document), ""
-        else:  # in the API's own lists, such as a PodList, only the list has a kind
+            items, kind = iter(document), ""
+        else:
             kind = document["kind"].text()
-            items = list(document["items"]) if kind.endswith("List") else [document]
+            items = iter(document["items"] if kind.endswith("List") else [document])
         for item in items:
-            own_kind = item["kind"].text() or kind.removesuffix("List")
-            if "." not in item["apiVersion"].text():  # others have a Job or a Node too, with other fields
-                objects[own_kind].append(item)
-    return objects
+            is_custom = "." in item["apiVersion"].text()  # such as Volcano's Job, which has other fields
+            yield "" if is_custom else item["kind"].text() or kind.removesuffix("List"), item

@@ -4,13 +4,12 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from slackwater.formats import kubernetes_runs
 from slackwater.formats.job_rows import REPEATED, JobRows
 from slackwater.formats.json_values import Json
 from slackwater.formats.kubernetes_resources import gpus, pod_requests
-from slackwater.formats.tables.arrow import to_arrow
+from slackwater.formats.tables.arrow import from_texts
 from slackwater.formats.tables.quantities import LONGEST_MS
 from slackwater.formats.tables.sheet import Origin
 from slackwater.model.jobs import JobLog, Labels
@@ -108,7 +107,7 @@ def _rows(item: Json, spec: Json, job: Json, runs: list[kubernetes_runs.Run] | s
 def _to_log(origin: Origin, rows: list[_Row]) -> JobLog:
     columns = dict(zip(_Row._fields, zip(*rows, strict=True), strict=True))
     causes = _labels(columns.pop("cause"))
-    kinds: dict[str, Any] = {"id": _texts, "name": _texts, "namespace": _labels, "qos": _labels}
+    kinds: dict[str, Any] = {"id": from_texts, "name": from_texts, "namespace": _labels, "qos": _labels}
     jobs = JobRows(**{name: kinds.get(name, np.array)(values) for name, values in columns.items()})
     jobs.cores[jobs.cores == 0] = _DEFAULT_CORES
     unusable = {cause: causes.codes == code for code, cause in enumerate(causes.names)}
@@ -118,9 +117,3 @@ def _to_log(origin: Origin, rows: list[_Row]) -> JobLog:
 def _labels(values: tuple[str, ...]) -> Labels:
     codes = {name: code for code, name in enumerate(dict.fromkeys(filter(None, values)))}
     return Labels(np.array([codes.get(value, UNKNOWN) for value in values]), tuple(codes))
-
-
-def _texts(values: tuple[str, ...]) -> pa.Array:
-    encoded = [value.encode() for value in values]
-    offsets = to_arrow(np.cumsum([0, *map(len, encoded)], dtype=np.int32)).buffers()[1]
-    return pa.StringArray.from_buffers(len(values), offsets, pa.py_buffer(b"".join(encoded)))

@@ -1,0 +1,204 @@
+import json
+from contextlib import suppress
+from math import inf
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from slackwater.formats import describe, read_hosts, read_jobs
+from slackwater.formats.hosts import census
+from slackwater.formats.hosts.ranges import expand
+from slackwater.model.errors import InputError
+from slackwater.model.inventory import Machines
+
+CLUSTER = {
+    Machines(1, 8, 32000, 0, ("batch", "debug")),
+    Machines(2, 8, 32000, 0, ("batch",)),
+    Machines(1, 16, 64000, 3, ("gpu",)),
+}
+GRES = "gpu:a100:2(S:0,1),gpu:t4:1,mps:400"
+NODES = [
+    ("cn01", ["batch", "debug"], 8, 32000, ""),
+    ("cn02", ["batch"], 8, 32000, ""),
+    ("cn03", ["batch"], 8, 32000, ""),
+    ("gpu01", ["gpu"], 16, 64000, GRES),
+]
+LISTINGS = [(name, partition, *size) for name, partitions, *size in NODES for partition in partitions]
+
+BARS = "NODELIST|PARTITION|CPUS|MEMORY|GRES|STATE\n" + "".join(
+    f"{name}|{partition.replace('batch', 'batch*')}|{cores}|{mib}|{gres or '(null)'}|idle\n"
+    for name, partition, cores, mib, gres in LISTINGS
+)
+RANGES = f"""\
+PARTITION NODES REASON         CPUS MEMORY GRES   NODELIST
+batch*    3     none           8    32000  (null) cn[01,02-03]
+debug     1     Not responding 8    32000  (null) cn01
+spare     0     none           0    0      (null)
+gpu       1     none           16   64000  {GRES} gpu01
+"""
+SCONTROL = "".join(
+    f"NodeName={name} Arch=x86_64 CoresPerSocket=4\n   CPUAlloc=0 CPUTot={cores} CPULoad=0.00\n"
+    f"   Gres={gres or '(null)'}\n   OS=Linux 6.1.0 #1 SMP\n   RealMemory={mib} AllocMem=0\n"
+    f"   State=IDLE ThreadsPerCore=1\n   Partitions={','.join(partitions)}\n   Reason=was CPUTot=1\n\n"
+    for name, partitions, cores, mib, gres in NODES
+)
+NODES_JSON = json.dumps(
+    {
+        "nodes": [
+            {
+                "name": name,
+                "partitions": p,
+                "cpus": cores,
+                "real_memory": mib,
+                "gres": gres,
+                "state": ["IDLE"],
+            }
+            for name, p, cores, mib, gres in NODES
+        ]
+    }
+)
+SINFO_JSON = json.dumps(
+    {
+        "sinfo": [
+            {
+                "nodes": {"nodes": [name]},
+                "partition": {"name": partition},
+                "cpus": {"minimum": cores, "maximum": cores},
+                "memory": {"minimum": mib, "maximum": mib},
+                "gres": {"total": gres},
+            }
+            for name, partition, cores, mib, gres in LISTINGS
+        ]
+    }
+)
+FORMS = {
+    "bars": BARS,
+    "spreadsheet": "Our hosts\r\n\r\n" + BARS.lower().replace("|", ";").replace("\n", "\r\n"),
+    "commas": BARS.replace("|", ",").replace("NODELIST", "HOSTNAMES"),
+    "ranges": RANGES,
+    "scontrol": SCONTROL,
+    "oneliner": SCONTROL.replace("\n   ", " "),
+    "nodes-json": NODES_JSON,
+    "sinfo-json": SINFO_JSON,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_cluster(write, form):
+    inventory = read_hosts(write(FORMS[form]))
+    assert set(inventory.groups) == CLUSTER
+    assert (inventory.platform, inventory.assumptions) == ("slurm", ())
+
+
+def test_the_long_form_says_what_it_cannot_show(write):
+    inventory = read_hosts(
+        write(
+            "Tue Feb 19 19:08:16 2019\n"
+            "NODELIST NODES PARTITION    STATE CPUS  S:C:T MEMORY TMP_DISK WEIGHT AVAIL_FE REASON\n"
+            "a1           1   normal*    down* 80   2:20:2 386868        0      1   (null) Not responding\n"
+            "a2           1   normal*   future 80   2:20:2 386868        0      1   (null) none\n"
+        )
+    )
+    assert inventory.groups == (Machines(1, 80, 386868, 0, ("normal",)),)
+    for said in ("no GRES column", "six digits", "1 host down", "not yet installed: 1"):
+        assert said in " ".join(inventory.assumptions)
+
+
+@pytest.mark.parametrize(
+    ("text", "group"),
+    [
+        ("NODES CPUS\n5 32\n", Machines(5, 32, inf)),
+        ("NODELIST S:C:T MEMORY\nn[1-2] 2:8:2 1\n", Machines(2, 32, inf)),
+        ("NODES(A/I/O/T) CPUS(A/I/O/T)\n1/2/1/4 8/88/32/128\n", Machines(4, 32, inf)),
+        ("HOSTNAMES SOCKETS CORES THREADS\nn1 2 6 1\n", Machines(1, 12, inf)),
+    ],
+)
+def test_cores_come_from_any_columns_that_tell_them(write, text, group):
+    assert read_hosts(write(text)).groups == (group,)
+
+
+def test_a_plus_is_a_lower_bound_that_another_line_may_raise(write):
+    inventory = read_hosts(write("PARTITION CPUS MEMORY NODELIST\nbig 64 9000 n3\nall 32+ 4000+ n[1-3]\n"))
+    assert set(inventory.groups) == {
+        Machines(2, 32, 4000, 0, ("all",)),
+        Machines(1, 64, 9000, 0, ("all", "big")),
+    }
+    assert "smallest size" in inventory.assumptions[-1]
+
+
+def test_scontrol_leaves_out_hosts_in_no_partition_and_reserved_cores(write):
+    inventory = read_hosts(
+        write(
+            "NodeName=login CPUTot=4 RealMemory=8 State=IDLE\n"
+            "NodeName=n1 CPUEfctv=30 CPUTot=32 RealMemory=8 State=IDLE+POWERED_DOWN Partitions=a\n"
+        )
+    )
+    assert inventory.groups == (Machines(1, 30, 8, 0, ("a",)),)
+    assert inventory.assumptions == ("input: hosts are left out (in no partition: 1).",)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("PARTITION AVAIL TIMELIMIT NODES STATE NODELIST\na* up infinite 2 idle n[1-2]\n", "how many cores"),
+        ("PARTITION NODES CPUS\na 2 8\nb 2 8\n", "would count twice"),
+        ("CPUS NODELIST\n8 n[001-003,00\n", "unmatched bracket"),
+        ("NODES CPUS NODELIST\n4 8 a1,b1,c\n", "is not 4 hosts"),
+        ("NODELIST CPUS GRES\nn1 8 gpu:nvidia_a100-sxm4\n", "number of GPUs"),
+        ("NODELIST CPUS MEMORY\na-very-long-host-nam8 100\n", "does not fit the header"),
+        ("NODELIST PARTITION CPUS\nnode a 8\nnode a 8\n", "listed twice"),
+        ("NODELIST CPUS\nn[1-999999999999999999] 8\n", "limit of 1,000,000 hosts"),
+        ("NodeName=n[1-4] CPUs=8 RealMemory=100\n", "no CPUTot"),
+    ],
+)
+def test_a_list_that_falls_short_gives_the_cause_and_the_command(write, text, cause):
+    with pytest.raises(InputError, match=f"input, (line|host) .*{cause}.*sinfo --all --Node --format"):
+        read_hosts(write(text))
+
+
+def test_many_lines_cannot_pass_the_limit_together(write, monkeypatch):
+    monkeypatch.setattr(census, "MAX_LISTINGS", 10)
+    with pytest.raises(InputError, match="limit of 10 listed hosts"):
+        read_hosts(write("NODELIST CPUS\na[1-6] 8\nb[1-6] 8\n"))
+
+
+@pytest.mark.parametrize(
+    ("written", "names"),
+    [
+        ("", ""),
+        ("gpu[08-10,7],login", "gpu08 gpu09 gpu10 gpu7 login"),
+        ("r[1-2]n[9-10]-ib", "r1n9-ib r1n10-ib r2n9-ib r2n10-ib"),
+    ],
+)
+def test_ranges_expand(written, names):
+    assert expand(written) == names.split()
+
+
+@pytest.mark.parametrize("written", ["n[2-1]", "n[]", "n]", "n[[1]]", "n[0-999][0-999][0-9]", "n" * 256])
+def test_wrong_or_huge_ranges_are_refused(written):
+    with pytest.raises(ValueError, match=r"range|bracket|limit"):
+        expand(written)
+
+
+def test_hosts_and_jobs_are_told_apart(write):
+    summary = describe(write(BARS))
+    assert [summary[key] for key in ("kind", "hosts", "cores", "gpus")] == ["hosts", 4, 40, 3]
+    with pytest.raises(InputError, match="a list of hosts, not a job log"):
+        read_jobs(write(BARS))
+    assert len(read_jobs(write("submitted,duration,cpus,nodes,memory,state\n0,60,4,1,1G,done\n"))) == 1
+
+
+@settings(max_examples=400)
+@given(form=st.sampled_from(list(FORMS.values())), data=st.data())
+def test_damage_is_read_or_refused(tmp_path_factory, form, data):
+    for _ in range(data.draw(st.integers(1, 3))):
+        at, cut = data.draw(st.integers(0, len(form))), data.draw(st.integers(0, 12))
+        form = (
+            form[:at] + data.draw(st.text('0199[]{}-,|;:+*/=() "\n\r\0\\é²', max_size=4)) + form[at + cut :]
+        )
+    path = tmp_path_factory.getbasetemp() / "damaged-hosts"
+    path.write_bytes(form.encode())
+    with suppress(InputError):
+        summary = json.loads(json.dumps(describe(path), allow_nan=False))
+        assert all(group["count"] > 0 and group["cores"] > 0 for group in summary["groups"])
