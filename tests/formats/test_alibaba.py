@@ -21,6 +21,10 @@ def test_pods_run_from_scheduling_to_deletion(write):
     assert (log.dated, log.platform, log.skipped) == (False, "kubernetes", {"never started": 1})
 
 
+def test_a_spreadsheets_total_is_not_a_pod(write):
+    assert read_jobs(write(PODS + "Total,16152,23008,3,1460,,,,30,240,30\n")).skipped["row of totals"] == 1
+
+
 def test_like_nodes_are_grouped(write):
     assert read_hosts(write(NODES)).groups == (Machines(2, 32, 1024), Machines(1, 96, 2048, 8))
 

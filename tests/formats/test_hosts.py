@@ -149,12 +149,17 @@ def test_scontrol_leaves_out_hosts_in_no_partition_and_reserved_cores(write):
         ("NODELIST CPUS MEMORY\na-very-long-host-nam8 100\n", "does not fit the header"),
         ("NODELIST PARTITION CPUS\nnode a 8\nnode a 8\n", "listed twice"),
         ("NODELIST CPUS\nn[1-999999999999999999] 8\n", "limit of 1,000,000 hosts"),
+        ("NODELIST|CPUS\nn1|8\n|8\n", "names are missing"),
         ("NodeName=n[1-4] CPUs=8 RealMemory=100\n", "no CPUTot"),
     ],
 )
 def test_a_list_that_falls_short_gives_the_cause_and_the_command(write, text, cause):
     with pytest.raises(InputError, match=f"input, (line|host) .*{cause}.*sinfo --all --Node --format"):
         read_hosts(write(text))
+
+
+def test_a_spreadsheets_total_is_not_a_host(write):
+    assert read_hosts(write("NODELIST;CPUS\na;8.0\nb;8.0\nTotal;16.0\n")).groups == (Machines(2, 8),)
 
 
 def test_many_lines_cannot_pass_the_limit_together(write, monkeypatch):

@@ -201,6 +201,7 @@ def test_nodes_that_can_run_pods_are_grouped(write):
         "empty": (listed(), "no pods, Jobs or nodes.*kubectl get jobs,pods"),
         "table": ("NAME   READY   STATUS    AGE\nweb    1/1     Running   3d\n", "not JSON.*-o json"),
         "yaml": ("apiVersion: v1\nitems: []\nkind: List\n", "not JSON.*-o json"),
+        "prompt": ("$ kubectl get pods -o json\n" + listed(pod()), "other lines above it"),
         "cut": (listed(pod())[:-30], r"line \d+, column \d+: the JSON is cut short"),
         "deep": ('{"apiVersion": ' + "[" * 200_000, "nested too deeply"),
         "unit": (listed(pod(containers=[asking(memory="4GB")])), r"items\[0\].spec.*memory: '4GB' is not"),

@@ -49,7 +49,11 @@ def _pods(source: Source) -> JobLog:
     source.assume(
         "a pod runs from its scheduling to its deletion, whatever its phase. Those of class LS are critical."
     )
-    unusable = {REPEATED: repeats_in(sheet, ids), "never started": np.isnan(scheduled_ms)}
+    unusable = {
+        REPEATED: repeats_in(sheet, ids),
+        "row of totals": matches(ids, "totals?"),
+        "never started": np.isnan(scheduled_ms),
+    }
     return rows.to_log(source, unusable, format="alibaba", platform="kubernetes", dated=False)[0]
 
 

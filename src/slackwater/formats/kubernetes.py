@@ -24,12 +24,12 @@ _OTHER_OUTPUT = re.compile(
 def recognises(source: Source) -> bool:
     if is_json(source):
         return bool(re.search(r'"apiVersion"\s*:', source.head))
-    return bool(_OTHER_OUTPUT.match(source.head))
+    return bool(_OTHER_OUTPUT.match(source.head) or re.search(r'(?m)^ *"apiVersion": ', source.head))
 
 
 def read(source: Source) -> JobLog | Inventory:
     if not is_json(source):
-        raise source.error(f"this output of kubectl is not JSON. {_ADVICE}")
+        raise source.error(f"this output of kubectl is not JSON, or has other lines above it. {_ADVICE}")
     objects, found = defaultdict(list), _objects(load_json(source))
     for kind, item in islice(found, MAX_PODS):
         objects[kind].append(item)

@@ -25,12 +25,14 @@ class Census:
     def add(self, name: str, cores: float, memory_mib: float, gpus: int, *partitions: str) -> None:
         """A memory of 0 is not known. Where listings differ, the smaller was only a lower bound."""
         self._count(len(partitions) or 1)
-        if not cores > 0:
-            return self.leave_out(name, "no cores")
-        known = self._sizes.get(name, (0, 0, 0))
-        self._sizes[name] = (max(known[0], cores), max(known[1], memory_mib), max(known[2], gpus))
-        self._partitions.setdefault(name, []).extend(partitions)
-        return None
+        if name.lower() in ("total", "totals"):  # added in a spreadsheet
+            self._left_out[name] = "row of totals"
+        elif not cores > 0:
+            self._left_out[name] = "no cores"
+        else:
+            known = self._sizes.get(name, (0, 0, 0))
+            self._sizes[name] = (max(known[0], cores), max(known[1], memory_mib), max(known[2], gpus))
+            self._partitions.setdefault(name, []).extend(partitions)
 
     def leave_out(self, name: str, cause: str) -> None:
         self._count(1)

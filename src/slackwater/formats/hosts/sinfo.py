@@ -122,6 +122,8 @@ def _names(row: dict[str, str], line: int) -> list[str]:
     count = next((whole(row[title].split("/")[-1]) for title in _COUNTS if title in row), None)
     written = next((row[title] for title in _NAMES if title in row), f"{line}-[1-{count}]" if count else "")
     names = expand(written)
+    if not names and count != 0 and row.get("CPUS") != "0":
+        raise ValueError("the hosts' names are missing.")
     if count not in (None, len(names)):
         raise ValueError(f"{written[:60]!r} is not {count:,} hosts, so it may have been cut short.")
     return names

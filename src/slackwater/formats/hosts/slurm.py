@@ -67,7 +67,7 @@ class SlurmCensus(Census):
 
 def whole(written: str) -> int:
     """Read `32`, or the `32+` that stands for hosts of that size and above."""
-    if not (match := re.fullmatch(r"([0-9]{1,12})\+?", written)):
+    if not (match := re.fullmatch(r"([0-9]{1,12})(?:\+|\.00?)?", written)):
         raise ValueError(f"{written[:60]!r} is not a whole number.")
     return int(match[1])
 
