@@ -139,3 +139,27 @@ def test_only_rows_with_an_id_and_alike_in_every_column_are_repeats(write):
 def test_what_cannot_be_understood_is_refused(write, text, message):
     with pytest.raises(InputError, match=message):
         read_jobs(write(text))
+
+
+def test_start_and_end_give_the_run_time_and_allocations_beat_requests(write):
+    log = read_jobs(
+        write(
+            "Job ID,Queue,Submit Time,Start Time,End Time,cpus_req,cpus_alloc,nodes,num_nodes\n"
+            "1,long,2024-01-01T00:00Z,2024-01-01T01:00Z,2024-01-01T03:00Z,1,8,n[1-2],2\n"
+        )
+    )
+    assert (log.started_ms.tolist(), log.core_hours) == ([NEW_YEAR_MS + HOUR_MS], 16)
+    assert (log.partition.names, log.hosts.tolist()) == (("long",), [2])
+
+
+def test_equal_tasks_of_an_array_that_share_an_id_are_all_kept(write):
+    log = read_jobs(write("id,submitted,duration,cores\n" + "a,0,1h,1\na,0,2h,1\na,0,3h,1\nb,0,1h,1\n" * 2))
+    assert (log.id.to_pylist().count("a"), log.skipped) == (6, {"repeat of an earlier row": 1})
+
+
+def test_a_dump_of_slurms_database_has_limits_in_minutes_and_flags_in_its_memory(write):
+    rows = (f"{n},1704067200,1704067260,1704070860,4,120,{2**63 + 500 if n else 2000}\n" for n in range(30))
+    log = read_jobs(
+        write("id_job,time_submit,time_start,time_end,cpus_req,timelimit,mem_req\n" + "".join(rows))
+    )
+    assert (log.core_hours, set(log.requested_ms), log.memory_mib.sum()) == (120, {2 * HOUR_MS}, 2000)

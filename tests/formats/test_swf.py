@@ -92,3 +92,9 @@ def test_a_damaged_log_is_refused(write, text, message):
 def test_logs_of_the_archive(shared, name, jobs, skipped, cores):
     log = read_jobs(shared / "data/workloads/swf" / name)
     assert (len(log), sum(log.skipped.values()), log.machine_cores) == (jobs, skipped, cores)
+
+
+def test_waits_give_real_starts_and_queues_do_not_split_the_hosts(write):
+    log = read_jobs(write("1 10 5 60 1 -1 -1 -1 -1 -1 1 1 1 1 3 2 -1 -1\n2 20 -1 60 1" + " -1" * 13 + "\n"))
+    assert log.started_ms.tolist() == [15_000, -1]
+    assert (log.qos.names, log.partition) == (("3",), None)

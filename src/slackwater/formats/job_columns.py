@@ -12,13 +12,14 @@ from slackwater.model.errors import unknown
 from slackwater.model.units import SIZE, TIME
 
 
-def _counts(nouns: str) -> tuple[str, ...]:
+def _counts(nouns: str) -> list[str]:
     """What was allocated is preferred to what was asked for."""
-    forms = "{} n{} num_{} {}_count", "{}_alloc alloc_{} {}_allocated allocated_{} num_{}_alloc {}_used"
-    forms_asked = "{}_req req_{} {}_requested requested_{} num_{}_req {}_request"
-    return tuple(
-        " ".join(form.replace("{}", noun) for noun in nouns.split()) for form in (*forms, forms_asked)
+    forms = (
+        "n{} num_{} {}_count",
+        "{}_alloc alloc_{} {}_allocated allocated_{} num_{}_alloc",
+        "{}_req req_{} {}_requested requested_{} num_{}_req {}_request",
     )
+    return [" ".join(form.replace("{}", noun) for noun in nouns.split()) for form in forms]
 
 
 # Ours come first. Between two columns in one group of names, the user must choose.
@@ -34,8 +35,13 @@ _NAMES: dict[str, tuple[str, ...]] = {
         "duration run_time",
         "elapsed elapsed_time execution_time wallclock_used walltime_used resources_used.walltime",
     ),
-    "cores": ("cores cpus", *_counts("cores cpus"), *_counts("core cpu processors procs"), "slots vcpus"),
-    "id": ("id job_id", "id_job job_number"),
+    "cores": (
+        "cores cpus",
+        "processors procs",
+        *_counts("cores core cpus cpu processors procs"),
+        "slots vcpus cpu",
+    ),
+    "id": ("id job_id", "id_job", "job_number"),
     "memory": ("memory mem", "mem_alloc memory_alloc", "mem_req req_mem memory_req requested_memory"),
     "gpus": ("gpus gpu", *_counts("gpus gpu")),
     "nodes": ("nodes hosts", *_counts("nodes node hosts")),
@@ -49,8 +55,8 @@ _NAMES: dict[str, tuple[str, ...]] = {
     "parents": ("parents",),
     "name": ("name", "job_name"),
     "site": ("site",),
-    "user": ("user", "user_name", "user_id uid", "owner"),
-    "account": ("account", "project project_name"),
+    "user": ("user", "user_name", "user_id", "id_user", "uid", "owner"),
+    "account": ("account", "project_name", "project"),
     "partition": ("partition", "queue queue_name"),
     "qos": ("qos",),
     "namespace": ("namespace",),
@@ -65,7 +71,7 @@ LABELS = ("site", "user", "account", "partition", "qos", "namespace")
 
 def find(sheet: Sheet, name: str) -> Column | None:
     columns = (sheet.find(names, _UNITS.get(name, ())) for names in _NAMES[name])
-    return next((c for c in columns if c and (name != "nodes" or _is_count(c))), None)
+    return next((c for c in columns if c and (name != "nodes" or is_count(c))), None)
 
 
 def find_all(sheet: Sheet) -> dict[str, Column]:
@@ -96,8 +102,8 @@ def find_all(sheet: Sheet) -> dict[str, Column]:
     return given
 
 
-def _is_count(column: Column) -> bool:
-    """Not a list of names, which goes by the same headers."""
+def is_count(column: Column) -> bool:
+    """Whether every cell is a bare number. `nodes`, for one, may list names instead."""
     if column.is_numeric or pa.types.is_nested(column.stored.type):
         return column.is_numeric
     text = column.values()

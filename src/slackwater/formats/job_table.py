@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from slackwater.formats.job_columns import LABELS, find, find_all
+from slackwater.formats.job_columns import LABELS, find, find_all, is_count
 from slackwater.formats.job_rows import REPEATED, JobRows, repeats_in
 from slackwater.formats.source import Source
 from slackwater.formats.tables.arrow import blanked, matches, to_arrow, to_bools, to_ints
@@ -17,9 +17,12 @@ from slackwater.formats.tables.quantities import durations_ms, sizes_mib, spelli
 from slackwater.formats.tables.sheet import Column, Sheet
 from slackwater.model.arrays import Bools, Floats
 from slackwater.model.jobs import JobLog
-from slackwater.model.units import SIZE, TIME, Dimension
+from slackwater.model.units import SECOND_MS, SIZE, TIME, Dimension
 
 _MOST_PROCESSORS = 1e9
+_LEAST_EVIDENCE = 20  # jobs
+_NO_LIMIT = 2**32 - 2  # in Slurm
+_MOST_MIB = 2.0**40  # above this is a flag in Slurm's database, not an amount
 _LEAST_ARRAY = 3  # unlike rows with one id; two may be one job, seen before and after it ended
 
 
@@ -41,16 +44,19 @@ def read(source: Source) -> JobLog:
         _later_ms(given, name, submitted.dated) for name in ("start", "end", "deadline")
     )
     cores = _counts(given["cores"])
+    duration_ms = durations_ms(given["duration"]) if "duration" in given else ended_ms - started_ms
     labels: dict[str, Any] = {name: given[name].labels() for name in LABELS if name in given}
     rows = JobRows(
         id=_numbered(ids),
         submitted_ms=submitted.ms,
-        duration_ms=durations_ms(given["duration"]) if "duration" in given else ended_ms - started_ms,
+        duration_ms=duration_ms,
         cores=cores,
-        memory_mib=_memory_mib(given["memory"], cores) if "memory" in given else None,
+        memory_mib=_possible(_memory_mib(given["memory"], cores), given["memory"])
+        if "memory" in given
+        else None,
         gpus=_counts(given["gpus"]) if "gpus" in given else None,
         hosts=_counts(given["nodes"]) if "nodes" in given else None,
-        requested_ms=durations_ms(_legible(given["requested"], TIME)) if "requested" in given else None,
+        requested_ms=_requested_ms(given["requested"], duration_ms) if "requested" in given else None,
         started_ms=np.where(started_ms >= submitted.ms, started_ms, np.nan) if "submitted" in given else None,
         deadline_ms=deadline_ms,
         critical=flags(given["critical"]) if "critical" in given else None,
@@ -101,6 +107,27 @@ def _memory_mib(column: Column, cores: Floats) -> Floats:
     per_core = matches(distinct.cells, r"[\d.]+[kmgt]c")[codes]
     plain = pc.replace_substring_regex(distinct.cells, r"(?i)^(?:(0)[kmgt]?[nc?]|([\d.]+[kmgt])c)$", r"\1\2")
     return sizes_mib(_legible(column.part(plain.take(to_arrow(codes))), SIZE)) * np.where(per_core, cores, 1)
+
+
+def _possible(memory_mib: Floats, column: Column) -> Floats:
+    if (flagged := memory_mib > _MOST_MIB).any():
+        column.assume(f"{column.header!r} is taken as not given where it is absurd: {flagged.sum():,} rows.")
+    return np.where(flagged, np.nan, memory_mib)
+
+
+def _requested_ms(column: Column, duration_ms: Floats) -> Floats:
+    """Tables drawn from Slurm's database give limits in minutes and run times in seconds, unmarked."""
+    column = _legible(column, TIME)
+    if not column.unit and not pa.types.is_duration(column.stored.type) and is_count(column):
+        limits = numbers(column)
+        known = (limits > 0) & (duration_ms > 0)
+        ratios = duration_ms[known] / SECOND_MS / limits[known]
+        if len(ratios) >= _LEAST_EVIDENCE and (ratios > 2).mean() > 0.1 and (ratios > 120).mean() < 0.01:
+            column.assume(
+                f"numbers in {column.header!r} are taken as minutes: as seconds, jobs far outran them."
+            )
+            column = replace(column, unit="min").part(to_arrow(np.where(limits < _NO_LIMIT, limits, np.nan)))
+    return durations_ms(column)
 
 
 def _later_ms(given: dict[str, Column], name: str, dated: bool) -> Floats:

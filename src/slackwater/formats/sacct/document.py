@@ -84,5 +84,5 @@ def _resources(entries: Json) -> str:
     return ",".join(
         f"{'/'.join(filter(None, (entry['type'].text(), entry['name'].text())))}={count}"
         for entry in entries
-        if isinstance(count := entry["count"].value, int) and count >= 0
+        if isinstance(count := entry["count"].value, int | float) and count >= 0
     )

@@ -28,8 +28,7 @@ LABELS = _keys("User Account Partition QOS Cluster")
 READ = NUMERIC | RESOURCES | LABELS | _keys("JobID JobName SubmitLine State NodeList AllocGRES ReqGRES")
 
 _ONLY_IN_SLURM = RESOURCES | _keys(
-    "JobIDRaw ElapsedRaw TimelimitRaw CPUTimeRAW AllocCPUS NCPUS ReqCPUS AllocNodes NNodes ReqMem "
-    "NodeList MaxRSS"
+    "JobIDRaw ElapsedRaw TimelimitRaw CPUTimeRAW AllocCPUS NCPUS ReqCPUS AllocNodes NNodes ReqMem MaxRSS"
 )
 _NEVER_IN_SLURM = _keys(
     "submitted submittedat submittime submissiontime starttime endtime duration runtime walltime cores cpus"

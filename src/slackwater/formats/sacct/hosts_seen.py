@@ -12,10 +12,11 @@ from slackwater.formats.tables.sheet import Column
 from slackwater.model.arrays import Floats, Ints
 from slackwater.model.inventory import Inventory, Machines
 from slackwater.model.jobs import JobLog, Labels
-from slackwater.model.units import DAY_MS, HOUR_MS, UNKNOWN, WEEK_MS, counted
+from slackwater.model.units import DAY_MS, HOUR_MS, SECOND_MS, UNKNOWN, WEEK_MS, counted
 
 MAX_NAMES = 5_000_000  # in all the distinct lists together
-_MOST_SWEPT = 1_500_000  # pairs of a job and a host; the widest jobs beyond that are each taken alone
+_BATCHES = 8  # of hosts, swept in turn to save memory
+_MOST_SWEPT = 3_000_000  # pairs of a job and a host; the widest jobs beyond that are each taken alone
 _COMMON_SHARE = 0.1  # of like hosts, for a size to make a group of its own
 _FIRST_SUNDAY_MS = 3 * DAY_MS
 _MONTHS_CLOCKS_GO_BACK = (4, 10, 11)
@@ -90,12 +91,13 @@ def _peaks(log: JobLog, lists: _Lists, held: Floats | None, ended_ms: Floats) ->
     jobs = jobs[widths[jobs].argsort(kind="stable")]
     jobs = jobs[widths[jobs].cumsum() <= _MOST_SWEPT]
     hosts, owners = lists.members(lists.codes[jobs])
-    jobs = jobs[owners]
-    # Each host's changes sum to zero, so one running total serves all. Ends come before starts.
-    times_s = np.append(to_ms[jobs], from_ms[jobs]) // 1000
-    order = (np.tile(hosts, 2) << 36 | times_s).argsort(kind="stable")
-    levels = np.append(-np.floor(shares[jobs]), np.floor(shares[jobs]))[order].cumsum()
-    np.maximum.at(peaks, np.tile(hosts, 2)[order], levels)
+    for batch in range(_BATCHES):
+        here = hosts % _BATCHES == batch
+        on, of = np.tile(hosts[here], 2), jobs[owners[here]]
+        # Each host's changes sum to zero, so one running total serves all. Ends come before starts.
+        order = (on << 36 | np.append(to_ms[of], from_ms[of]) // SECOND_MS).argsort(kind="stable")
+        taken = np.floor(shares[of])
+        np.maximum.at(peaks, on[order], np.append(-taken, taken)[order].cumsum())
     return peaks
 
 

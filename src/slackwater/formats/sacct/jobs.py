@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 
 from slackwater.formats.job_rows import REPEATED, JobRows, repeats
 from slackwater.formats.sacct.fields import ADVICE
@@ -21,7 +22,7 @@ from slackwater.formats.sacct.values import (
 )
 from slackwater.formats.tables.arrow import to_arrow
 from slackwater.formats.tables.sheet import Sheet
-from slackwater.model.arrays import Floats
+from slackwater.model.arrays import Floats, Ints
 from slackwater.model.jobs import JobLog
 from slackwater.model.units import ENERGY
 
@@ -36,9 +37,18 @@ def to_log(sheet: Sheet) -> JobLog:
     rows = Rows(sheet)
     if not rows.count:
         raise rows.origin.error(f"it has no rows of jobs, only of steps or nothing. {ADVICE}")
-    started_ms, ended_ms = rows.instants_ms(_START), rows.instants_ms(_END)
-    jobs = _jobs(rows, started_ms, ended_ms)
-    identity = (to_arrow(np.nan_to_num(ms)) for ms in (jobs.submitted_ms, started_ms, jobs.duration_ms))
+    ended_ms = rows.instants_ms(_END)
+    log, kept = _usable(rows, _jobs(rows, rows.instants_ms(_START), ended_ms))
+    pa.default_memory_pool().release_unused()
+    inventory = hosts_seen(log, nodes, kept, ended_ms[kept]) if (nodes := rows.find(_NODES)) else None
+    steps = {"step of a job": int(rows.steps.sum())} if rows.steps.any() else {}
+    assumptions = tuple(dict.fromkeys(rows.origin.assumptions))
+    return replace(log, inventory=inventory, skipped=steps | dict(log.skipped), assumptions=assumptions)
+
+
+def _usable(rows: Rows, jobs: JobRows) -> tuple[JobLog, Ints]:
+    # A requeued job has a row for each run, under one id.
+    identity = (to_arrow(np.nan_to_num(ms)) for ms in (jobs.submitted_ms, jobs.duration_ms))
     identified = bool(rows.find(ID) or rows.find("JobIDRaw")) and ~rows.match(ID, r".*\+")
     unusable = {
         "never started": rows.match(_STATE, "pending|pd")
@@ -52,12 +62,7 @@ def to_log(sheet: Sheet) -> JobLog:
         rows.origin.assume("each part of a heterogeneous job is taken as a job of its own.")
     if (clusters := rows.find("cluster")) and len(names := clusters.labels().names) > 1:
         rows.origin.assume(f"the jobs of {len(names)} clusters are taken as those of one.")
-    nodes = rows.find(_NODES)
-    log, kept = jobs.to_log(rows.origin, unusable, format="sacct", platform="slurm")
-    inventory = hosts_seen(log, nodes, kept, ended_ms[kept]) if nodes else None
-    steps = {"step of a job": int(rows.steps.sum())} if rows.steps.any() else {}
-    assumptions = tuple(dict.fromkeys(rows.origin.assumptions))
-    return replace(log, inventory=inventory, skipped=steps | dict(log.skipped), assumptions=assumptions)
+    return jobs.to_log(rows.origin, unusable, format="sacct", platform="slurm")
 
 
 def _jobs(rows: Rows, started_ms: Floats, ended_ms: Floats) -> JobRows:

@@ -12,10 +12,14 @@ from slackwater.formats.tables.arrow import blanked, matches, to_arrow, to_bools
 from slackwater.formats.tables.instants import HEADER_UNITS, instants
 from slackwater.formats.tables.sheet import Column, Sheet, key
 from slackwater.model.arrays import Bools, Floats
-from slackwater.model.errors import InputError
+from slackwater.model.errors import InputError, unknown
 from slackwater.model.units import counted
 
 ID, NAME = "id JobID", "name JobName"
+_OUR_NAMES = (
+    *("id", "name", "submitted", "start", "end", "duration", "requested", "state"),
+    *("cores", "nodes", "memory", "gpus", "user", "account", "partition", "qos"),
+)
 _NEVER_IN_STEPS = ("user", "partition", "qos", "Timelimit", "TimelimitRaw")
 
 
@@ -24,6 +28,8 @@ class Rows:
 
     def __init__(self, sheet: Sheet) -> None:
         self.everything, self.origin = sheet, sheet.origin
+        for name in sheet.named.keys() - _OUR_NAMES:
+            raise self.origin.error(unknown("name", name, _OUR_NAMES), "--column")
         padding = _padding(sheet)
         self.steps = _steps(sheet) & ~padding
         self.kept = ~self.steps & ~padding
@@ -96,9 +102,7 @@ def _steps(sheet: Sheet) -> Bools:
         return steps
     if ids and not matches(ids.text(), r".*\+").any():
         return steps
-    if names := sheet.find(NAME):
-        steps |= names.matches("batch|extern|interactive")
-    if _may_hide_steps(sheet, ~steps):
+    if _may_hide_steps(sheet):
         raise sheet.origin.error(f"without whole JobIDs, jobs cannot be told from their steps. {ADVICE}")
     return steps
 
@@ -110,13 +114,13 @@ def _unsure(ids: Column) -> Bools:
     return seen_before | ids.matches(r".*\+")
 
 
-def _may_hide_steps(sheet: Sheet, others: Bools) -> bool:
-    """A step is submitted as it starts, and the first does so with its job."""
+def _may_hide_steps(sheet: Sheet) -> bool:
+    """A job's first step starts with it and lasts as long, and is submitted as it starts."""
     submit, start = sheet.find("Submit"), sheet.find("Start")
-    if not start:
-        return True
-    starts = start.text()
-    at_once = to_bools(pc.equal(submit.text(), starts)) if submit else others
-    return bool(
-        (to_bools(pc.equal(starts[1:], starts[:-1])) & at_once[1:] & others[1:]).any() or not others.all()
-    )
+    if not (shared := start or sheet.find("Elapsed") or sheet.find("ElapsedRaw") or sheet.find("CPUTimeRAW")):
+        return False
+    cells = shared.text()
+    like_the_last = to_bools(pc.equal(cells[1:], cells[:-1]))
+    if submit and start:
+        like_the_last = like_the_last & to_bools(pc.equal(submit.text(), cells))[1:]
+    return bool(like_the_last.any())

@@ -39,11 +39,8 @@ def find_layout(source: Source) -> Layout | None:
     for n, (line, below) in enumerate(zip(top, [*top[1:], ""], strict=True)):
         if re.fullmatch(r"-[- ]*", below) and is_header(line.split()):
             return Layout(n + 2, line.split(), ruler=below)
-        if gap := re.search(r"[^\w\"#\ufeff ]+| (?=\w)", line.strip().lstrip("# ")):
-            # In a header, a doubled comma follows a column without a name.
-            separator = gap[0][0] if set(gap[0]) <= set(",;\t") and line.startswith(gap[0][0]) else gap[0]
-            names = [name.strip(' "#') for name in line.split(separator)]
-            if is_header(names) and (separator != " " or all(name[:1].isupper() for name in names)):
+        for separator in _separators(line):
+            if is_header(names := [name.strip(' "#') for name in line.split(separator)]):
                 return Layout(n + 1, names, separator)
         if row := _XDMOD_ROW.match(line):
             return Layout(n, (_XDMOD if row["qos"] else _XDMOD.replace("QOS|", "")).split("|"), "|")
@@ -52,6 +49,13 @@ def find_layout(source: Source) -> Layout | None:
         numbered = source.hints.columns and "|" in first
         return Layout(0, [str(n) for n in range(1, first.count("|") + 2)] if numbered else [], "|")
     return None
+
+
+def _separators(header: str) -> list[str]:
+    """Whatever stands between the first two names, or else one of the usual."""
+    if gap := re.search(r'[^\w"# ]+', header):
+        return [gap[0], *"|,;\t"]
+    return [" "] if all(name[:1].isupper() for name in header.split()) else []
 
 
 def to_sheet(source: Source) -> Sheet:
