@@ -279,3 +279,10 @@ def test_a_damaged_export_is_read_or_refused_but_never_crashes(tmp_path_factory,
     path.write_bytes(text.encode())
     with suppress(InputError):
         assert json.loads(json.dumps(describe(path), allow_nan=False))["jobs"] > 0
+
+
+def test_the_days_of_a_job_exported_with_truncate_are_not_repeats(read):
+    log = read(
+        *({"JobID": "1", "Start": f"2024-01-0{day}T00:00:00", "Elapsed": "1-00:00:00"} for day in (2, 3))
+    )
+    assert log.core_hours == 4 * 48

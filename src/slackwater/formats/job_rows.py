@@ -70,12 +70,12 @@ class JobRows:
             deadline_ms=_times(self.deadline_ms, rows, least_ms=0),
             critical=None if self.critical is None else self.critical[rows],
             data_mib=_amounts(self.data_mib, rows, unknown=np.nan),
-            site=_labels(self.site, rows),
-            user=_labels(self.user, rows),
-            account=_labels(self.account, rows),
-            partition=_labels(self.partition, rows),
-            qos=_labels(self.qos, rows),
-            namespace=_labels(self.namespace, rows),
+            site=labels_of(self.site, rows),
+            user=labels_of(self.user, rows),
+            account=labels_of(self.account, rows),
+            partition=labels_of(self.partition, rows),
+            qos=labels_of(self.qos, rows),
+            namespace=labels_of(self.namespace, rows),
             interactive=None if self.interactive is None else self.interactive[rows],
             hosts=_amounts(self.hosts, rows, unknown=0.0),
             started_ms=_times(self.started_ms, rows, least_ms=0),
@@ -146,7 +146,7 @@ def _times(values_ms: Floats | None, rows: Ints, least_ms: int) -> Ints | None:
     return np.where(known, kept_ms, UNKNOWN).astype(np.int64)
 
 
-def _labels(labels: Labels | None, rows: Ints) -> Labels | None:
+def labels_of(labels: Labels | None, rows: Ints) -> Labels | None:
     """Names that only skipped rows had are dropped."""
     if labels is None:
         return None

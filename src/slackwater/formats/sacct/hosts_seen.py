@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slackwater.formats.hosts.ranges import MAX_HOSTS, expand
-from slackwater.formats.tables.arrow import to_arrow
-from slackwater.formats.tables.sheet import Column
+from slackwater.formats.tables.sheet import Origin
 from slackwater.model.arrays import Floats, Ints
 from slackwater.model.inventory import Inventory, Machines
 from slackwater.model.jobs import JobLog, Labels
@@ -37,11 +36,11 @@ class _Lists(NamedTuple):
         return self.hosts[np.arange(len(owners)) + shifts[owners]], owners
 
 
-def hosts_seen(log: JobLog, nodes: Column, rows: Ints, ended_ms: Floats) -> Inventory | None:
+def hosts_seen(origin: Origin, log: JobLog, nodes: Labels | None, ended_ms: Floats) -> Inventory | None:
     try:
-        lists = _expand(nodes.part(nodes.stored.take(to_arrow(rows))).labels())
+        lists = _expand(nodes)
     except ValueError as problem:
-        nodes.assume(f"the hosts are not taken from {nodes.header!r}: {problem}")
+        origin.assume(f"the hosts are not taken from 'NodeList': {problem}")
         return None
     cores, gpus = (_peaks(log, lists, held, ended_ms) for held in (log.cores, log.gpus))
     alike = defaultdict(list)
@@ -61,8 +60,8 @@ def hosts_seen(log: JobLog, nodes: Column, rows: Ints, ended_ms: Floats) -> Inve
     return Inventory(groups, log.source, "sacct", "slurm", (assumption,))
 
 
-def _expand(written: Labels) -> _Lists:
-    if (written.codes == UNKNOWN).any():
+def _expand(written: Labels | None) -> _Lists:
+    if not written or (written.codes == UNKNOWN).any():
         raise ValueError("some jobs have no whole list.")
     numbers: defaultdict[str, int] = defaultdict(lambda: len(numbers))
     hosts, sizes = array("q"), array("q")

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from slackwater.formats.job_rows import REPEATED, JobRows, repeats
+from slackwater.formats.job_rows import REPEATED, JobRows, labels_of, repeats
 from slackwater.formats.sacct.fields import ADVICE
 from slackwater.formats.sacct.hosts_seen import hosts_seen
 from slackwater.formats.sacct.interactive import interactive
@@ -39,16 +39,22 @@ def to_log(sheet: Sheet) -> JobLog:
         raise rows.origin.error(f"it has no rows of jobs, only of steps or nothing. {ADVICE}")
     ended_ms = rows.instants_ms(_END)
     log, kept = _usable(rows, _jobs(rows, rows.instants_ms(_START), ended_ms))
-    pa.default_memory_pool().release_unused()
-    inventory = hosts_seen(log, nodes, kept, ended_ms[kept]) if (nodes := rows.find(_NODES)) else None
     steps = {"step of a job": int(rows.steps.sum())} if rows.steps.any() else {}
-    assumptions = tuple(dict.fromkeys(rows.origin.assumptions))
-    return replace(log, inventory=inventory, skipped=steps | dict(log.skipped), assumptions=assumptions)
+    origin, nodes = rows.origin, column.labels() if (column := rows.find(_NODES)) else None
+    del sheet, rows, column  # by far the largest things here
+    pa.default_memory_pool().release_unused()
+    return replace(
+        log,
+        inventory=hosts_seen(origin, log, labels_of(nodes, kept), ended_ms[kept]) if nodes else None,
+        skipped=steps | dict(log.skipped),
+        assumptions=tuple(dict.fromkeys(origin.assumptions)),
+    )
 
 
 def _usable(rows: Rows, jobs: JobRows) -> tuple[JobLog, Ints]:
     # A requeued job has a row for each run, under one id.
-    identity = (to_arrow(np.nan_to_num(ms)) for ms in (jobs.submitted_ms, jobs.duration_ms))
+    times_ms = (jobs.submitted_ms, jobs.started_ms, jobs.duration_ms)
+    identity = (to_arrow(np.nan_to_num(ms)) for ms in times_ms if ms is not None)
     identified = bool(rows.find(ID) or rows.find("JobIDRaw")) and ~rows.match(ID, r".*\+")
     unusable = {
         "never started": rows.match(_STATE, "pending|pd")
