@@ -12,7 +12,8 @@ from slackwater.model.jobs import JobLog, Labels, Parents
 from slackwater.model.signal import Grid, Signal
 from slackwater.model.units import HOUR_MS, UNKNOWN, parse_instant_ms
 from slackwater.study.document import Document
-from slackwater.study.scenario import Readers, build
+from slackwater.study.readers import Readers
+from slackwater.study.scenario import build
 
 START_MS = parse_instant_ms("2024-01-01")
 
@@ -52,7 +53,11 @@ def log_of(jobs, **fields):
         critical=column("critical", False),
         data_mib=column("data", np.nan, float),
         site=labels("site"),
-        user=labels("user"),
+        **{name: labels(name) for name in ("user", "account", "partition", "qos", "namespace")},
+        interactive=column("interactive", False),
+        hosts=column("hosts", 0.0, float),
+        started_ms=column("started", UNKNOWN, lambda at: START_MS + ms(at)),
+        energy_kwh=column("kwh", np.nan, float),
         cpu_mhz=column("mhz", 0.0, float),
         parents=Parents(*np.array(edges).T) if edges else None,
         **fields,
@@ -85,7 +90,7 @@ def scenario(log, *sites, jobs=None, **keys):
         "forecast": "exact",
         "policies": ["run-now"],
     }
-    readers = Readers(lambda path: log, lambda path: sites[int(path.name)]["grid"])
+    readers = Readers(lambda path, hints: log, lambda path: sites[int(path.name)]["grid"])
     return build(Document("test", Path(), deepcopy(data | keys)), {}, readers)
 
 

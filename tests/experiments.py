@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 
 from slackwater.study.document import Document
 from slackwater.study.opendc import read_experiment, run_case
-from slackwater.study.scenario import Readers
+from slackwater.study.readers import Readers
 
 HOUR = 3_600_000
 POWER = {"modelType": "linear", "idlePower": 100, "maxPower": 200}

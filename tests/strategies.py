@@ -41,6 +41,7 @@ def logs(draw):
         memory=st.sampled_from([0, 1000, 3000, 9000]),
         gpus=st.sampled_from([0, 0, 0, 0.25, 0.6, 1, 3]),
         critical=st.booleans(),
+        partition=st.sampled_from("xyz"),
     )
     jobs = sorted(draw(st.lists(one_job, min_size=1, max_size=25)), key=lambda job: job["at"])
     order = draw(st.permutations(range(len(jobs))))  # a child may be submitted before its parent
@@ -67,6 +68,7 @@ def host_groups(draw):
         count=draw(st.integers(1, 3)),
         cores=draw(st.sampled_from([2, 4, 8])),
         memory="8000 MiB",
+        partitions=draw(st.sampled_from([[], [], ["x"], ["y"], ["x", "z"]])),
         speed=draw(st.sampled_from([1, 1, 0.5, 2])),
         power={"curve": curve, "idle": "50 W", "peak": "170 W"},
         **draw(

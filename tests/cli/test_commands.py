@@ -143,3 +143,17 @@ def test_results_are_written_even_if_nobody_reads_the_output(tmp_path):
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         process.stdout.close()
     assert (tmp_path / "summary.json").exists()
+
+
+def test_help_has_an_example_of_each_command_and_imports_nothing_heavy(run):
+    listing = run("--help", PYTHONPROFILEIMPORTTIME="1")
+    assert not {"numpy", "pyarrow", "numba", "pydantic"} & set(listing.stderr.split())
+    commands = [line.split()[0] for line in listing.stdout.split("Commands:\n")[1].splitlines()]
+    assert {"demo", "simulate", "sweep", "init", "inspect", "schema"} == set(commands)
+    for command in commands:
+        assert f"Example: slackwater {command}" in run(command, "--help").stdout
+
+
+def test_the_shell_completes_commands(run):
+    asking = {"_SLACKWATER_COMPLETE": "complete_bash", "COMP_WORDS": "slackwater si", "COMP_CWORD": "1"}
+    assert run(**asking).stdout.split() == ["simulate"]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from builders import column, hosts, job, outage, replayed, results, scenario, site
+from slackwater import InputError
 
 
 def test_a_job_restarts_from_nothing_and_the_lost_work_still_counts():
@@ -112,3 +113,9 @@ def test_a_checkpoint_that_would_begin_with_an_outage_does_not_count():
 def test_outages_may_be_like_those_of_a_real_system():
     (outages,) = scenario([job()], site(failures={"like": "G5k06Exp"})).sites[0].outages
     assert [outages.interval_ms.mean() / 3.6e6, outages.share.mean()] == pytest.approx([32.41, 0.5], rel=0.02)
+
+
+def test_a_run_that_would_record_without_end_is_refused(monkeypatch):
+    monkeypatch.setattr("slackwater.cluster.driver.MAX_RECORDS", 1000)
+    with pytest.raises(InputError, match="limit of 1,000 records"):
+        results([job(0, 99)], jobs={"checkpoint_every": "1s"})

@@ -28,6 +28,8 @@ def test_no_host_or_quota_is_ever_over_capacity(case):
         for host in np.unique(present["host"]):
             (site, group), here = groups[host], present[present["host"] == host]
             assert host not in absent
+            if partition := built.workload.partition:
+                assert all(group.serves(partition.names[code]) for code in partition.codes[here["job"]])
             assert len(here) <= (site.scheduler.max_jobs_per_host or np.inf)
             assert here["share"] @ log.cores[here["job"]] <= group.cores_for_jobs + 0.01
             assert here["share"] @ log.memory_mib[here["job"]] <= group.memory_mib + 11

@@ -125,7 +125,7 @@ def test_other_layouts(write, text):
 def test_a_missing_zone_and_unit_are_stated_as_assumptions(write):
     assert read_grid(write("time,value\n2024-01-01,100\n2024-01-02,200\n")).assumptions == (
         "input: 'value' names no unit and is taken as g/kWh.",
-        "input: times without a zone in 'time' are taken as UTC.",
+        "input: times without a zone are taken as UTC.",
     )
 
 

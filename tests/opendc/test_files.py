@@ -11,7 +11,7 @@ from slackwater.model.failure_archive import ARCHIVE
 from slackwater.model.site import Overcommit, Weigher
 from slackwater.study.document import Document
 from slackwater.study.opendc import Export, names_of, read_experiment, recognises, scenario_of, values
-from slackwater.study.scenario import Readers
+from slackwater.study.readers import Readers
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 
 from slackwater.study.document import Document
 from slackwater.study.opendc import read_experiment, run_case
-from slackwater.study.scenario import Readers
+from slackwater.study.readers import Readers
 
 RECORDS = Path(__file__).resolve().parents[3] / "shared/reference/opendc"
 NAMES = sorted(path.parent.name for path in RECORDS.glob("*/expected.json"))

@@ -7,7 +7,7 @@ import pytest
 from experiments import HOUR, Folder, cluster, filtering, task
 from slackwater.study.document import Document
 from slackwater.study.opendc import read_experiment, run_case
-from slackwater.study.scenario import Readers
+from slackwater.study.readers import Readers
 
 FULL_OUTAGE = {"failure_interval": [HOUR // 2], "failure_duration": [HOUR], "failure_intensity": [1.0]}
 
@@ -199,3 +199,41 @@ def test_the_thesis_fails_each_cluster_by_its_own_trace(folder):
     ]
     result = thesis(folder, folder.trace("w", [1], cluster=["C01"]), failureModels=[models])
     assert (completed(result), result["makespan_s"]) == ([0, 1], 1800 + 1152 + 3600)
+
+
+GPU_HOST = {
+    "gpu": {"coreCount": 2, "coreSpeed": 1000},
+    "gpuPowerModel": {"modelType": "linear", "idlePower": 100, "maxPower": 200},
+}
+
+
+@pytest.mark.parametrize("asks", [{}, {"gpuCoreCount": 50}])
+def test_without_the_gpu_filter_fragments_alone_decide_the_use_of_a_gpu(folder, asks):
+    def energy_kwh(gpu_mhz):
+        fragments = [{"duration": HOUR, "cpuUsage": 0, "gpuUsage": gpu_mhz}]
+        return folder.run([cluster(**GPU_HOST)], [task(0, fragments=fragments, **asks)])["energy_kwh"]
+
+    assert energy_kwh(2000) - energy_kwh(0) == pytest.approx(0.1)
+
+
+def test_timeshift_watches_the_cluster_that_has_a_trace(folder):
+    carbon = folder.carbon("c", {hour: 900 if hour < 3 else 100 + hour for hour in range(40)})
+    tasks, policy = (
+        [task(0, deferrable=True, deadline=9 * HOUR)],
+        {"type": "prefab", "policyName": "Timeshift"},
+    )
+    result = folder.run([cluster("A"), cluster("B", carbon)], tasks, allocationPolicies=[policy])
+    assert result["mean_wait_s"] == 3 * 3600
+
+
+def test_the_forks_prefabs_overcommit_memory(folder):
+    tasks, clusters = [task(n, cores=1, memory=3000) for n in (0, 1)], [cluster(memory={"memorySize": 4096})]
+    assert folder.run(clusters, tasks)["mean_wait_s"] == 1800
+    assert folder.run(clusters, tasks, failureModels=[[{"type": "no"}]])["mean_wait_s"] == 0
+
+
+@pytest.mark.parametrize("link", ["pathToFile", "importFrom"])
+def test_a_key_of_a_topology_in_another_file_can_be_overridden(folder, link):
+    document = folder.document(topologies=[{link: folder.save("topology.json", {"clusters": [cluster()]})}])
+    document.override("topologies.0.clusters.0.hosts.0.count", 7)
+    assert read_experiment(document).cases[0].clusters[0].hosts[0].count == 7

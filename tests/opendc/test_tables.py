@@ -8,7 +8,7 @@ from slackwater.model.errors import InputError
 from slackwater.study.opendc import run_case
 from slackwater.study.opendc.tables import write
 from slackwater.study.opendc.tables.files import TableFile
-from slackwater.study.scenario import Readers
+from slackwater.study.readers import Readers
 
 WH = 3600  # joules
 SHARING = [filtering("Compute", {"type": "VCpu", "allocationRatio": 3})]
@@ -287,10 +287,10 @@ def test_only_the_tables_and_columns_asked_for(folder):
     assert {name: list(table) for name, table in tables.items()} == {"host": columns}
 
 
-def test_an_unknown_column(folder):
-    with pytest.raises(InputError, match=r"'cpu_usag'. Did you mean 'cpu_usage'"):
-        folder.tables(export={"computeExportConfig": {"taskExportColumns": ["cpu_usag"]}})
-    assert not folder.out.exists()
+def test_an_unknown_column_is_left_out_with_a_warning(folder):
+    export = {"computeExportConfig": {"taskExportColumns": ["cpu_usag", "uptime"]}}
+    assert "'cpu_usag'. Did you mean 'cpu_usage'" in folder.read(exportModels=[export]).warnings[0]
+    assert "uptime" in folder.tables(export=export)["task"]
 
 
 def test_too_many_rows(folder):

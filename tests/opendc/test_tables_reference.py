@@ -8,7 +8,7 @@ from slackwater.study.compare import run_alone
 from slackwater.study.document import Document
 from slackwater.study.opendc import Export, names_of, read_experiment, scenario_of
 from slackwater.study.opendc.tables import write_tables
-from slackwater.study.scenario import Readers
+from slackwater.study.readers import Readers
 
 CASES = """battery failures-trace-checkpoint failures-outage gpu overcommit-stretch timeshift-stopper
 two-clusters-outage workflow"""

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from slackwater.model.history import Fidelity, Footprint, History, Waits
 from slackwater.model.results import Comparison, PolicyResult, SiteResult
 from slackwater.model.signal import Grid, IntensityKind, Signal
 from slackwater.model.units import DAY_MS, HOUR_MS, MINUTE_MS
@@ -81,6 +82,13 @@ def a_year():
     return compare(replace(RUN_NOW, power_w={"home": power_w}), to_ms=power_w.to_ms, grids={"home": grid})
 
 
+def history_of(name):
+    """Twenty users of 1 kg each, the first called `name`."""
+    users = tuple(Footprint(name if n == 0 else f"user{n}", 1, 2.0, 3.0, 1.0) for n in range(20))
+    fidelity = Fidelity(2, Waits(60, 600, 900), Waits(0, 0, 0), 25.0, hourly(8, 8, 4, 4), hourly(8, 8, 8, 0))
+    return History(fidelity, Footprint("all", 20, 40.0, 60.0, 20.0), users, users[:1], 0, None)
+
+
 def named(text):
     """Two sites, with `text` wherever a user's words can appear."""
     results = [
@@ -102,5 +110,6 @@ def named(text):
         assumptions=(text,),
         warnings=(text,),
         best_site=text,
+        history=history_of(text),
         currency=text,
     )

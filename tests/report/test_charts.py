@@ -16,6 +16,7 @@ def test_a_tiny_run_keeps_its_exact_steps_and_clips_the_grid():
         "step_ms": None,
         "sites": ["home"],
         "g_per_kwh": [[400, None, 100, 200]],
+        "cores": None,
         "kw": [[[250, 100, 100, 100]], [[100, 100, 250, 100]]],
     }
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from report.comparisons import PATIENT, RUN_NOW, START_MS, a_year, compare, named
+from report.comparisons import PATIENT, RUN_NOW, START_MS, a_year, compare, history_of, named
 from report.sweeps import by_slack
 from slackwater.model.units import HOUR_MS
 from slackwater.report import verdict, write_results
@@ -138,6 +138,15 @@ def test_users_text_stays_text(open_report):
     point_at(page, 1, 0.1)
     expect(page.locator("output").nth(1)).to_have_text(f"{text} 250 kW · away 0 kW")
     expect(page.locator("img")).to_have_count(0)
+
+
+def test_what_really_ran_stands_beside_the_replay(open_report):
+    page = open_report(compare(history=history_of("<b>ann</b>")))
+    expect(page.locator("#fidelity p")).to_contain_text("poorly: its mean wait is 0 s against a real 10 min")
+    assert page.evaluate(f"({PAINTED})(charts.at(-1))") == pytest.approx([1, 1, 0.5, 0.5], abs=0.05)
+    users = page.locator("#footprint table").first.locator("tbody tr")
+    expect(users.first.locator("th")).to_have_text("<b>ann</b>")
+    expect(users.last.locator("th, td")).to_have_text(["9 others", "9", "27", "18", "9"])
 
 
 def test_a_phone_in_the_dark_needs_no_sideways_scrolling(open_report):

@@ -55,5 +55,5 @@ def test_all_that_qualifies_the_figures_is_printed():
 def test_users_text_stays_text():
     text = printed(named("[/b]:smile:\x1b[2J\x9b\u202e"), width=400)
     # The title, three names in the verdict, the currency, two rows, a warning and an assumption.
-    assert text.count("[/b]:smile:?[2J??") == 9
+    assert text.count("[/b]:smile:?[2J??") == 11
     assert not re.search("[\x1b\x9b\u202e]", text)

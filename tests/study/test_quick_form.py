@@ -68,3 +68,24 @@ def test_the_written_scenario_gives_what_the_quick_form_does_and_is_never_overwr
     assert [share.flexible_pct for share in quick.flexible_shares] == [25, 50, 100]
     with pytest.raises(InputError, match="exists already"):
         write_draft(request, Path("elsewhere/s.yaml"))
+
+
+def test_a_log_that_crosses_the_end_of_the_only_year_moves_to_the_nearest_season(files):
+    request = files(["2016-12-22T07:00Z,10d,1"])
+    Path("grid.csv").write_text(
+        "time,g/kWh\n" + "".join(f"2023-{month:02}-01,100\n" for month in range(1, 13))
+    )
+    scenario = quick_scenario(request, {})
+    assert format_instant(scenario.workload.log.submitted_ms[0]) == "2023-01-05T07:00:00Z"
+    assert "nearest season" in scenario.assumptions[0]
+
+
+@pytest.mark.parametrize(
+    ("hosts", "expected"), [(None, [(5, 36, 0), (1, 8, 2)]), (9, [(8, 36, 0), (1, 8, 2)])]
+)
+def test_only_the_hosts_that_gpu_jobs_need_get_gpus_and_a_rare_large_job_does_not_size_them(
+    files, hosts, expected
+):
+    rows = ["0,9h,72,0,2", "0,9h,36,0,1", "36000,1min,144,0,1", "36000,1min,1,0,1", "0,1h,8,2,1"]
+    request = files(rows, "submitted,duration,cores,gpus,nodes", hosts=hosts)
+    assert [(g.count, g.cores, g.gpus) for g in quick_scenario(request, {}).sites[0].hosts] == expected

@@ -43,3 +43,15 @@ def test_the_quick_form_on_usage_samples_agrees_with_opendc(shared):
     overrides = {"sites.0.hosts.0.power": {"idle": "32 W", "peak": "180 W"}, "policies": ["run-now"]}
     (result,) = compare(quick_scenario(request, overrides)).results
     assert (result.energy_kwh, result.carbon_kg) == pytest.approx((3364.598, 1237.280), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "grid", ["carbon/DE_2021-2024.parquet", "carbon-exports/electricitymaps/DE_2023_hourly.csv"]
+)
+@pytest.mark.parametrize(("log", "jobs"), [("xdmod_phillips.log", 4024), ("sample_eagle_data.csv", 1000)])
+def test_an_operators_export_needs_nothing_but_a_grid_file(shared, log, jobs, grid):
+    comparison = compare(
+        quick_scenario(Request(shared / "data/workloads/sacct" / log, shared / "data" / grid), {})
+    )
+    assert [result.jobs_completed for result in comparison.results] == [jobs, jobs]
+    assert sum(user.jobs for user in comparison.history.by_user) == jobs

@@ -62,7 +62,7 @@ def test_paths_in_overrides_start_from_the_working_directory(write, tmp_path, mo
         ("50 W,", "500 W,", "line 6, sites.0.hosts.0.power: `idle` is above `peak`"),
         ("count: 2", "count: 0", "count: Input should be greater than or equal to 1"),
         ("count: 2", "count: 2, count: 3", "count: is given twice"),
-        ("cores: 4, ", "", "cores: this key is missing"),
+        ("cores: 4, ", "", "`cores` is missing"),
         ("cores: 4", "cores: 4, gpus: 2", "`gpus` and `gpu_power` go together"),
         ("name: SE", "name: NO", "two sites are named 'NO'"),
         ("name: SE", "name: SE\n    queue: fifi", "Did you mean 'fifo'"),

@@ -20,5 +20,10 @@ def main() -> None:
     except InputError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         sys.exit(BAD_INPUT)
+    except MemoryError:
+        print(
+            "error: there is not enough memory for this. Use a shorter log or fewer hosts.", file=sys.stderr
+        )
+        sys.exit(BAD_INPUT)
     finally:
         gc.freeze()  # or leaving would first search them all for cycles

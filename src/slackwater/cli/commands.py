@@ -3,12 +3,15 @@
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from slackwater.cli import output
 from slackwater.model.errors import InputError
+
+if TYPE_CHECKING:
+    from slackwater.formats import Hints
 
 CHECK_FAILED = 1
 
@@ -19,7 +22,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-_JOBS = typer.Option(metavar="LOG", help="A job log: SWF, OpenDC Parquet, or a CSV or Parquet table.")
+_JOBS = typer.Option(
+    metavar="LOG", help="A job log: sacct, kubectl JSON, SWF, OpenDC, or any CSV or Parquet table."
+)
 _GRID = typer.Option(metavar="FILE", help="Carbon intensity over time: CSV or Parquet.")
 Hosts = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="How many hosts. Default: sized from the log.")
@@ -32,6 +37,18 @@ Slack = Annotated[
     typer.Option(metavar="DURATION", help="The longest wait. Default: the log's deadlines, else 24h."),
 ]
 Start = Annotated[str | None, typer.Option(metavar="TIME", help="Move the first job to this instant (UTC).")]
+Nodes = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="The real hosts, from sinfo, scontrol or kubectl get nodes."),
+]
+Timezone = Annotated[
+    str | None,
+    typer.Option(metavar="ZONE", help="Of the log's times that name none: Europe/Berlin. Default: UTC."),
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="NAME=HEADER", help="Name a column of the log: cores=NCPU."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 Assignments = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a key: jobs.slack=12h.")
@@ -71,7 +88,7 @@ def demo(out: Annotated[Path, _OUT] = Path("slackwater-demo"), as_json: Json = F
     output.compare_and_show(lambda: load(write_demo(out / "inputs")), out, as_json)
 
 
-@app.command(epilog="Example: slackwater simulate --jobs jobs.csv --grid DE_2024_hourly.csv --out results")
+@app.command(epilog="Example: slackwater simulate --jobs sacct.txt --grid DE_2024_hourly.csv --out results")
 def simulate(
     scenario: Annotated[
         Path | None, typer.Argument(help="A scenario or OpenDC experiment file. Or give --jobs and --grid.")
@@ -82,13 +99,16 @@ def simulate(
     cores: Cores = None,
     slack: Slack = None,
     start: Start = None,
+    nodes: Nodes = None,
+    timezone: Timezone = None,
+    columns: Columns = None,
     assignments: Assignments = None,
     workers: Workers = None,
     dask: Dask = None,
     out: Annotated[Path | None, _OUT] = None,
     as_json: Json = False,
 ) -> None:
-    """Replay jobs under each policy, and compare carbon, delay and cost."""
+    """Replay jobs under each policy: carbon, delay and cost."""
     from slackwater.study import opendc
     from slackwater.study.document import Document, parse_override
     from slackwater.study.quick import Request, quick_scenario
@@ -96,10 +116,14 @@ def simulate(
 
     overrides = dict(map(parse_override, assignments or []))
     if scenario is None and jobs and grid:
-        loader = partial(quick_scenario, Request(jobs, grid, hosts, cores, slack, start), overrides)
+        loader = partial(
+            quick_scenario,
+            Request(jobs, grid, hosts, cores, slack, start, nodes, _hints(timezone, columns)),
+            overrides,
+        )
     elif scenario is None:
         raise InputError("give a scenario file, or both --jobs and --grid.")
-    elif any((jobs, grid, hosts, cores, slack, start)):
+    elif any((jobs, grid, hosts, cores, slack, start, nodes, timezone, columns)):
         raise InputError("with a scenario file, change its keys with --set, such as --set jobs.slack=12h.")
     elif opendc.recognises(Document.read(scenario)):
         return sweep(scenario, None, assignments, workers, dask, out, as_json)
@@ -125,7 +149,7 @@ def sweep(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Run every combination of some keys' values, and average over seeds."""
+    """Run every combination of some settings and seeds."""
     from slackwater.study import sweep as sweeps
     from slackwater.study.document import parse_override
 
@@ -143,18 +167,41 @@ def init(
     cores: Cores = None,
     slack: Slack = None,
     start: Start = None,
+    nodes: Nodes = None,
+    timezone: Timezone = None,
+    columns: Columns = None,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")] = Path("scenario.yaml"),
 ) -> None:
-    """Write a commented scenario file for a job log, to edit, and show it."""
+    """Write a commented scenario file for a job log, to edit."""
     from slackwater.study.quick import Request, write_draft
 
-    print(write_draft(Request(jobs, grid, hosts, cores, slack, start), out), end="")
+    print(
+        write_draft(Request(jobs, grid, hosts, cores, slack, start, nodes, _hints(timezone, columns)), out),
+        end="",
+    )
     print(f"Wrote {out}. Edit it, then run: slackwater simulate {out}", file=sys.stderr)
 
 
 @app.command(epilog="Example: slackwater inspect jobs.csv")
-def inspect(file: Path, as_json: Json = False) -> None:
-    """Say what a job log or grid file is, and how it was read."""
+def inspect(file: Path, timezone: Timezone = None, columns: Columns = None, as_json: Json = False) -> None:
+    """Say how a job log, grid file or list of hosts is read."""
     from slackwater.formats import describe
 
-    (output.print_json if as_json else output.print_facts)(describe(file))
+    (output.print_json if as_json else output.print_facts)(describe(file, _hints(timezone, columns)))
+
+
+@app.command(epilog="Example: slackwater schema > scenario.schema.json")
+def schema() -> None:
+    """Print a JSON Schema of scenario files, for editors."""
+    from slackwater.study.json_schema import scenario_schema
+
+    output.print_json(scenario_schema())
+
+
+def _hints(timezone: str | None, columns: list[str] | None) -> "Hints":
+    from slackwater.formats import Hints
+
+    named = [column.partition("=") for column in columns or []]
+    if not all(name and header for name, _, header in named):
+        raise InputError("write each --column as NAME=HEADER, such as cores=NCPU.")
+    return Hints(timezone, tuple((name.strip(), header.strip()) for name, _, header in named))

@@ -81,11 +81,21 @@ def print_facts(facts: Mapping[str, Any], indent: str = "") -> None:
             print(label)
             print_facts(fact, indent + "  ")
         elif isinstance(fact, list | tuple) and fact:
-            print(label, *(printable(f"{indent}  - {item}") for item in fact), sep="\n")
+            print(label, *(printable(f"{indent}  - {_in_a_line(item)}") for item in fact), sep="\n")
         elif isinstance(fact, int | float):
             print(label, f"{round(fact, 2):,}")
         else:
             print(label, printable(str(fact or "none")))
+
+
+def _in_a_line(fact: object) -> str:
+    if isinstance(fact, Mapping):
+        return "; ".join(
+            f"{name.replace('_', ' ')} {_in_a_line(part)}" for name, part in fact.items() if part
+        )
+    if isinstance(fact, list | tuple):
+        return ", ".join(map(_in_a_line, fact))
+    return f"{fact:,.10g}" if isinstance(fact, float) else str(fact)
 
 
 def printable(text: str) -> str:

@@ -104,6 +104,8 @@ def _end_on_paper(c: Cluster, job: Row, head: Row) -> int:
     gained = 0
     for span in c.spans[job.first_span : job.first_span + job.span_count]:
         h = span.host
+        if not c.serves[head.partition, c.hosts[h].group]:
+            continue
         if c.hosts[h].projection != c.globals[0].projections:
             _project(c, h)
             c.offers[c.globals[0].offers].host = h

@@ -22,6 +22,7 @@ from slackwater.model.workload import Workload
 from slackwater.policy.protocol import CallAgain, JobDecision, Policy
 
 ISSUE_EVERY_MS = HOUR_MS  # forecasts and learned run times are renewed on the hour
+MAX_RECORDS = 50_000_000  # about 3 GiB of spans
 
 
 class Replay:
@@ -40,7 +41,7 @@ class Replay:
         self._cluster = lay_out(workload, sites, seed)
         self._globals = self._cluster.globals[0]
         self._estimates = Estimates(workload, sites)
-        self._watch = GridWatch(sites, forecaster, int(workload.log.submitted_ms[0]))
+        self._watch = GridWatch(self._cluster, sites, forecaster)
         self._decisions = Decisions(workload)
         self._issued_ms: int | None = None
         self._site_views: list[SimulatedSite] = []
@@ -155,6 +156,11 @@ class Replay:
     def _grow(self, name: str, limit: str) -> None:
         table, used = getattr(self._cluster, name), self._globals[name]
         if used > self._globals[limit]:
+            if used > MAX_RECORDS:
+                raise InputError(
+                    f"the run needs over the limit of {MAX_RECORDS:,} records of what ran where. "
+                    "Use a shorter log, or fewer failures and checkpoints."
+                )
             grown: Table = np.zeros(2 * len(table), table.dtype)
             grown[:used] = table[:used]
             self._globals[limit] += len(table)

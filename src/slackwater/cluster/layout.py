@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from slackwater.cluster import state
 from slackwater.cluster.fit import fit_at_site
+from slackwater.cluster.partitions import Routes, route
 from slackwater.cluster.state import MILLI, NONE, Cluster, HostStatus
 from slackwater.forecast.intensity import MAX_HORIZON_MS
 from slackwater.model.arrays import Ints, Table, new_table
@@ -25,22 +26,23 @@ _SPANS_PER_JOB = 3  # to begin with
 
 
 def lay_out(workload: Workload, sites: Sequence[Site], seed: int) -> Cluster:
-    schedulers = list(dict.fromkeys(site.scheduler for site in sites))
-    site_table = _sites(sites, schedulers)
-    groups = _groups(sites, site_table)
-    hosts, rooms, gpu_rooms = _hosts(sites, site_table, groups)
+    routes = route(workload.partition, sites)
+    site_table = _sites(sites)
+    groups = _groups(sites, site_table, routes)
+    hosts, rooms, gpu_rooms = _hosts(sites, groups)
     faults, outages, victims = _faults(sites, site_table, seed)
-    queues = _queues(sites, schedulers, groups["room"]["cores_left"][hosts["group"]], hosts)
+    queues = _queues(routes, groups)
     jobs, demand = _jobs(workload), demand_of(workload, sites)
     first_child, children = _children(workload.log)
     job_count, host_count, queue_count = len(jobs), len(hosts), len(queues)
+    queue_size = _most_jobs_in_a_queue(jobs, routes)
     timer_count = job_count + 2 * host_count + len(faults) + queue_count
     span_limit, timing_limit = _SPANS_PER_JOB * job_count, len(demand.cpu)
     # Pages of zeros cost no memory until they are written, so tables are sized for the worst case.
     return Cluster(
         globals=_globals(workload, sites, seed, span_limit, timing_limit),
         jobs=jobs,
-        fits=_fits(workload, sites, jobs, site_table, groups),
+        fits=_fits(workload, sites, jobs, site_table, groups, routes),
         ended=np.zeros(job_count, np.int64),
         first_child=first_child,
         children=children,
@@ -55,16 +57,20 @@ def lay_out(workload: Workload, sites: Sequence[Site], seed: int) -> Cluster:
         by_status=np.zeros((len(HostStatus), host_count // 64 + 1), np.int64),
         groups=groups,
         sites=site_table,
+        serves=routes.serves,
+        site_queues=routes.site_queue,
         intensity=np.zeros((len(sites), _longest_hours(workload.log) + 1)),
         faults=faults,
         outages=outages,
         victims=victims,
         queues=queues,
-        weights=np.array([[s.weights.get(weigher, 0) for weigher in Weigher] for s in schedulers], float),
-        waiting=np.zeros((queue_count, job_count + 1), ENTRY),
+        weights=np.array(
+            [[s.weights.get(weigher, 0) for weigher in Weigher] for s in routes.schedulers], float
+        ),
+        waiting=np.zeros((queue_count, queue_size + 1), ENTRY),
         front=np.zeros((queue_count, min(queues["depth"].max(), job_count)), state.WAITER),
-        deferred=np.zeros((queue_count, job_count + 1), ENTRY),
-        ends=np.zeros((queue_count, job_count + 1), ENTRY),
+        deferred=np.zeros((queue_count, queue_size + 1), ENTRY),
+        ends=np.zeros((queue_count, queue_size + 1), ENTRY),
         job_places=np.zeros(job_count, np.int64),
         freed=np.zeros((queue_count, state.RECENTLY_FREED), np.int64),
         reserved=np.zeros((queue_count, host_count), np.int64),
@@ -113,6 +119,7 @@ def _jobs(workload: Workload) -> Table:
         site=workload.home,
         data_site=workload.home if workload.origin is None else workload.origin,
         group=NONE,
+        partition=workload.partition.codes if workload.partition else 0,
         movable=workload.movable,
         roams=workload.movable,
         has_deadline=workload.slack_ms == UNKNOWN,
@@ -140,11 +147,13 @@ def _longest_hours(log: JobLog) -> int:
     return int(np.clip(longest_ms, HOUR_MS, MAX_HORIZON_MS)) // HOUR_MS
 
 
-def _fits(workload: Workload, sites: Sequence[Site], jobs: Table, site_table: Table, groups: Table) -> Table:
+def _fits(
+    workload: Workload, sites: Sequence[Site], jobs: Table, site_table: Table, groups: Table, routes: Routes
+) -> Table:
     may_cut = workload.spans_hosts & ~(pools_gpus(sites) & (jobs["gpus"] > 0))
     fits = [
-        fit_at_site(jobs, site, groups[site["first_group"] : site["end_group"]], may_cut)
-        for site in site_table
+        fit_at_site(jobs, site, groups[groups["site"] == s], routes.serves[:, groups["site"] == s], may_cut)
+        for s, site in enumerate(site_table)
     ]
     if workload.slows_down and any((fit["units"] > 1).any() for fit in fits):
         raise InputError(
@@ -182,7 +191,8 @@ def _room(group: HostGroup, scheduler: Scheduler) -> Table:
     )
 
 
-def _sites(sites: Sequence[Site], schedulers: list[Scheduler]) -> Table:
+def _sites(sites: Sequence[Site]) -> Table:
+    schedulers = [site.scheduler for site in sites]
     groups = np.cumsum([0, *(len(site.hosts) for site in sites)])
     hosts = np.cumsum([0, *(site.host_count for site in sites)])
     return new_table(
@@ -192,7 +202,8 @@ def _sites(sites: Sequence[Site], schedulers: list[Scheduler]) -> Table:
         end_group=groups[1:],
         first_host=hosts[:-1],
         end_host=hosts[1:],
-        queue=[schedulers.index(site.scheduler) for site in sites],
+        scheduler=list(map(schedulers.index, schedulers)),
+        shares_queue=[schedulers.count(scheduler) > 1 for scheduler in schedulers],
         quota_cores=_milli([site.rent.quota_cores if site.rent else np.inf for site in sites]),
         quota_gpus=_milli([site.rent.quota_gpus if site.rent else np.inf for site in sites]),
     )
@@ -230,7 +241,7 @@ def _outages(outages: Outages, host_count: int) -> Table:
     )
 
 
-def _groups(sites: Sequence[Site], site_table: Table) -> Table:
+def _groups(sites: Sequence[Site], site_table: Table, routes: Routes) -> Table:
     groups = [group for site in sites for group in site.hosts]
     hosts = np.cumsum([0, *(group.count for group in groups)])
     return new_table(
@@ -239,6 +250,7 @@ def _groups(sites: Sequence[Site], site_table: Table) -> Table:
         first_host=hosts[:-1],
         end_host=hosts[1:],
         site=np.repeat(np.arange(len(sites)), site_table["end_group"] - site_table["first_group"]),
+        queue=routes.group_queue,
         room=np.concatenate([_room(group, site.scheduler) for site in sites for group in site.hosts]),
         cpu=np.array([capacities(group)[0] for group in groups], CAPACITY),
         gpu=np.array([capacities(group)[1] for group in groups], CAPACITY),
@@ -250,11 +262,11 @@ def _groups(sites: Sequence[Site], site_table: Table) -> Table:
     )
 
 
-def _hosts(sites: Sequence[Site], site_table: Table, groups: Table) -> tuple[Table, Table, Table]:
+def _hosts(sites: Sequence[Site], groups: Table) -> tuple[Table, Table, Table]:
     group = np.repeat(np.arange(len(groups)), groups["end_host"] - groups["first_host"])
     site = groups["site"][group]
     hosts = new_table(
-        state.HOST, len(group), group=group, site=site, queue=site_table["queue"][site], first_paced=NONE
+        state.HOST, len(group), group=group, site=site, queue=groups["queue"][group], first_paced=NONE
     )
     by_group = [_gpu_rooms(group, site.scheduler) for site in sites for group in site.hosts]
     widest = max(map(len, by_group))
@@ -262,8 +274,16 @@ def _hosts(sites: Sequence[Site], site_table: Table, groups: Table) -> tuple[Tab
     return hosts, groups["room"][group], gpu_rooms[group]
 
 
-def _queues(sites: Sequence[Site], schedulers: list[Scheduler], host_cores: Ints, hosts: Table) -> Table:
-    served = [[g for site in sites if site.scheduler is s for g in site.hosts] for s in schedulers]
+def _most_jobs_in_a_queue(jobs: Table, routes: Routes) -> int:
+    by_partition = np.bincount(jobs["partition"], minlength=len(routes.serves))
+    return max(
+        int(by_partition[(routes.site_queue == q).any(axis=1)].sum()) for q in range(len(routes.schedulers))
+    )
+
+
+def _queues(routes: Routes, groups: Table) -> Table:
+    schedulers, counts = routes.schedulers, groups["end_host"] - groups["first_host"]
+    served = [groups["queue"] == q for q in range(len(schedulers))]
     return new_table(
         state.QUEUE,
         len(schedulers),
@@ -271,13 +291,12 @@ def _queues(sites: Sequence[Site], schedulers: list[Scheduler], host_cores: Ints
         backfills=[s.order == "backfill" for s in schedulers],
         skips=[s.skips if s.order == "patient" else NONE for s in schedulers],
         every_ms=[s.every_ms for s in schedulers],
-        choose_among=[min(s.choose_among, len(hosts)) for s in schedulers],
+        choose_among=[min(s.choose_among, counts.sum()) for s in schedulers],
         long_from_ms=[s.deferral.long_from_ms if s.deferral else 0 for s in schedulers],
         punctual=[bool(s.deferral and s.deferral.punctual) for s in schedulers],
         ageing_ms=[s.ageing_ms if s.order == "ranked" else 0 for s in schedulers],
-        shared=[sum(site.scheduler is s for site in sites) > 1 for s in schedulers],
-        slowest_speed=[min(g.speed for g in groups) for groups in served],
-        longest_wake_ms=[max(g.sleep.wake_ms if g.sleep else 0 for g in groups) for groups in served],
-        free_cores=[host_cores[hosts["queue"] == q].sum() for q in range(len(schedulers))],
+        slowest_speed=[groups["speed"][its].min() for its in served],
+        longest_wake_ms=[groups["wake_ms"][its].max() for its in served],
+        free_cores=[counts[its] @ groups["room"]["cores_left"][its] for its in served],
         reserved_ms=NONE,
     )

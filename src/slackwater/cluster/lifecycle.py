@@ -61,7 +61,8 @@ def enqueue(c: Cluster, job: Row) -> None:
     job.unit_gpu_share = job.gpus if c.globals[0].pooled_gpus else job.gpus % MILLI
     job.unit_gpus = (job.gpus - job.unit_gpu_share) // MILLI // job.units
 
-    q, now_ms = c.sites[job.site].queue, c.globals[0].now_ms
+    job.queue = c.site_queues[job.partition, job.site]
+    q, now_ms = job.queue, c.globals[0].now_ms
     size = job.cores * float(HOUR_MS if job.estimate_ms == UNKNOWN else expected_run_ms(job, 1.0))
     c.globals[0].turns += 1
     rank = now_ms + round(c.queues[q].ageing_ms * math.log2(size))
@@ -106,9 +107,10 @@ def expected_run_ms(job: Row, speed: float) -> int:
 @subkernel
 def _choose_site_of_queue(c: Cluster, job: Row) -> None:
     """Prefer a site where the job fits one host, for only then can placement still choose among sites."""
-    q = c.sites[job.site].queue
-    for s, site in enumerate(c.sites):
+    for s in range(len(c.sites)):
         here, there = c.fits[job.index, job.site].units, c.fits[job.index, s].units
-        if site.queue == q and ((there == 1 and here != 1) or (there and not here)):
+        if c.sites[s].scheduler == c.sites[job.site].scheduler and (
+            (there == 1 and here != 1) or (there and not here)
+        ):
             job.site = s
-    job.roams = c.queues[q].shared and c.fits[job.index, job.site].units == 1
+    job.roams = c.sites[job.site].shares_queue and c.fits[job.index, job.site].units == 1

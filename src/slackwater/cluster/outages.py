@@ -38,10 +38,12 @@ def turn_outage(c: Cluster, f: int) -> None:
 
     for site in c.sites[fault.first_site : fault.end_site]:
         site.outages += fault.in_outage
-        if fault.in_outage:
-            _list_jobs_on_down_hosts(c, site.queue)
-        cancel_reservation(c, site.queue)
-        request_pass(c, site.queue, now_ms)
+    for q in range(len(c.queues)):
+        if _has_hosts_at(c, q, fault.first_site, fault.end_site):
+            if fault.in_outage:
+                _list_jobs_on_down_hosts(c, q)
+            cancel_reservation(c, q)
+            request_pass(c, q, now_ms)
     while heap.size(c.walk):
         j = c.walk[1].owner
         heap.remove(c.walk, c.walk_places, j)
@@ -60,3 +62,11 @@ def _list_jobs_on_down_hosts(c: Cluster, q: int) -> None:
         for span in c.spans[job.first_span : job.first_span + job.span_count]:
             if c.hosts[span.host].down:
                 heap.put(c.walk, c.walk_places, job.index, c.hosts[span.host].drawn, job.index)
+
+
+@subkernel
+def _has_hosts_at(c: Cluster, q: int, first_site: int, end_site: int) -> bool:
+    found = False
+    for group in c.groups:
+        found |= group.queue == q and first_site <= group.site < end_site
+    return found

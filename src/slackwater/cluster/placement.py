@@ -27,7 +27,7 @@ def find_room(c: Cluster, job: Row, unreserved: bool) -> int:
         for status in range(HostStatus.ASLEEP.value + 1):
             for g in range(first, end):
                 s = c.groups[g].site
-                if c.sites[s].queue != site.queue or c.fits[job.index, s].units != job.units:
+                if c.groups[g].queue != job.queue or c.fits[job.index, s].units != job.units:
                     continue
                 if _within_quota(c, job, s, unreserved):
                     lacking -= collect_offers(c, job, g, status, unreserved)
@@ -41,8 +41,10 @@ def find_room(c: Cluster, job: Row, unreserved: bool) -> int:
 @subkernel
 def collect_offers(c: Cluster, job: Row, g: int, status: int, unreserved: bool) -> int:
     """Add the offers of a group's hosts of one status, and return how many units they would take."""
+    if not c.serves[job.partition, g]:
+        return 0
     hosts, end, offered = c.by_status[status], c.groups[g].end_host, 0
-    wanted = job.units + c.queues[c.sites[job.site].queue].choose_among - 1
+    wanted = job.units + c.queues[job.queue].choose_among - 1
     h = next_with_status(hosts, c.groups[g].first_host, end)
     while h < end:
         units = units_offered(c, job, h, unreserved)
@@ -86,8 +88,7 @@ def accept_offers(c: Cluster, job: Row) -> None:
 
 @subkernel
 def _within_quota(c: Cluster, job: Row, s: int, unreserved: bool) -> bool:
-    site = c.sites[s]
-    queue = c.queues[site.queue]
+    site, queue = c.sites[s], c.queues[job.queue]
     held_back = unreserved and queue.reserved_site == s
     if held_back and (job.cores > queue.spare_quota_cores or job.gpus > queue.spare_quota_gpus):
         return False

@@ -68,6 +68,8 @@ JOB = record(
     site=np.int16,  # where it is going
     data_site=np.int16,  # where it is
     group=np.int32,  # to try first
+    partition=np.int16,
+    queue=np.int16,
     state=np.int8,
     movable=np.bool_,
     roams=np.bool_,  # it may run at any site of its queue
@@ -149,6 +151,7 @@ GROUP = record(
     first_host=np.int64,
     end_host=np.int64,
     site=np.int64,
+    queue=np.int64,
     room=ROOM,  # of an empty host
     cores=np.int64,
     speed=np.float64,
@@ -164,7 +167,8 @@ SITE = record(
     end_group=np.int64,
     first_host=np.int64,
     end_host=np.int64,
-    queue=np.int64,
+    scheduler=np.int64,
+    shares_queue=np.bool_,
     quota_cores=np.int64,  # what is left of it
     quota_gpus=np.int64,
     outages=np.int64,  # begun so far
@@ -197,7 +201,6 @@ QUEUE = record(
     long_from_ms=np.int64,
     punctual=np.bool_,
     ageing_ms=np.int64,  # 0 unless it is ranked
-    shared=np.bool_,
     slowest_speed=np.float64,
     longest_wake_ms=np.int64,
     free_cores=np.int64,
@@ -266,6 +269,8 @@ class Cluster(NamedTuple):
     by_status: Table  # a bit set of hosts for each status
     groups: Table
     sites: Table
+    serves: Table  # by partition and group
+    site_queues: Table  # by partition and site
     intensity: Table  # by site: now, and the mean over 1, 2, ... hours
     faults: Table
     outages: Table

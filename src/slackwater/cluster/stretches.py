@@ -35,7 +35,7 @@ def start(c: Cluster, job: Row) -> None:
     site = c.sites[job.site]
     site.quota_cores -= job.cores
     site.quota_gpus -= job.gpus
-    heap.put(c.ends[site.queue], c.job_places, job.index, ready_ms + expected_run_ms(job, speed), job.index)
+    heap.put(c.ends[job.queue], c.job_places, job.index, ready_ms + expected_run_ms(job, speed), job.index)
     if ready_ms > now_ms:
         _begin_stretch(c, job, Activity.STARTING, ready_ms - now_ms)
     else:
@@ -155,6 +155,6 @@ def _leave_hosts(c: Cluster, job: Row) -> None:
     site = c.sites[job.site]
     site.quota_cores += job.cores
     site.quota_gpus += job.gpus
-    heap.remove(c.ends[site.queue], c.job_places, job.index)
-    c.queues[site.queue].changes += 1
-    request_pass(c, site.queue, c.globals[0].now_ms)
+    heap.remove(c.ends[job.queue], c.job_places, job.index)
+    c.queues[job.queue].changes += 1
+    request_pass(c, job.queue, c.globals[0].now_ms)

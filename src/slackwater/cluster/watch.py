@@ -9,20 +9,22 @@ import numpy as np
 from slackwater.cluster import engine
 from slackwater.cluster.state import Cluster
 from slackwater.forecast import Forecaster, Outlook
-from slackwater.model.arrays import Floats
+from slackwater.model.arrays import Floats, Ints
 from slackwater.model.signal import Signal
 from slackwater.model.site import Deferral, Preemption, Site
 from slackwater.model.units import HOUR_MS, NEVER_MS
 
 
 class GridWatch:
-    def __init__(self, sites: Sequence[Site], forecaster: Forecaster | None, from_ms: int) -> None:
-        self._forecaster = forecaster
-        first_sites = {site.scheduler: site for site in reversed(sites)}
+    def __init__(self, c: Cluster, sites: Sequence[Site], forecaster: Forecaster | None) -> None:
+        self._forecaster, from_ms = forecaster, int(c.globals["from_ms"][0])
+        first_sites = (
+            _watched(sites, c.groups["site"][c.groups["queue"] == q]) for q in range(len(c.queues))
+        )
         self._queues = [
-            _QueueWatch(q, first_sites[scheduler], from_ms)
-            for q, scheduler in enumerate(dict.fromkeys(site.scheduler for site in sites))
-            if scheduler.deferral or scheduler.preemption
+            _QueueWatch(q, site, from_ms)
+            for q, site in enumerate(first_sites)
+            if site.scheduler.deferral or site.scheduler.preemption
         ]
         self._weighed = {s: site.grid.g_per_kwh for s, site in enumerate(sites) if site.scheduler.weighs_grid}
         self.next_ms = from_ms if self._queues or self._weighed else NEVER_MS
@@ -43,8 +45,9 @@ class GridWatch:
     def _means_by_hours(self, truth: Signal, now_ms: int, hours: int) -> Floats:
         """The present value, then the mean over one hour, two and so on, as far as the forecast goes."""
         issued_ms = now_ms - now_ms % HOUR_MS
-        means = np.full(hours + 1, np.nan_to_num(_present(truth, now_ms)))
-        forecast = Outlook(truth, self._forecaster, issued_ms).forecast(issued_ms + hours * HOUR_MS)
+        outlook = Outlook(truth, self._forecaster, issued_ms)
+        forecast = outlook.forecast(issued_ms + hours * HOUR_MS)
+        means = np.full(hours + 1, np.nan_to_num(_present(outlook, now_ms)))
         if forecast:
             ends_ms = np.minimum(issued_ms + HOUR_MS * np.arange(2, hours + 1), forecast.to_ms)
             means[2:] = forecast.integral(forecast.from_ms, ends_ms) / (ends_ms - forecast.from_ms)
@@ -60,7 +63,7 @@ class _QueueWatch:
 
     def step(self, c: Cluster, outlook: Outlook) -> None:
         now_ms, self.next_ms = self.next_ms, _next_edge_ms(self.truth, self.next_ms)
-        self._seen.append(present := _present(self.truth, now_ms))
+        self._seen.append(present := _present(outlook, now_ms))
         if rule := self._preemption:
             (limit,) = self._limits(rule, [rule.quantile], outlook, now_ms)
             if present > limit:
@@ -90,9 +93,16 @@ class _QueueWatch:
         return [coming[min(int(len(coming) * quantile + 0.5), len(coming) - 1)] for quantile in quantiles]
 
 
-def _present(truth: Signal, now_ms: int) -> float:
-    """A queue reads the present value as a live one would, without waiting for the step to end."""
-    return float(truth.values[truth.edges_ms[1:-1].searchsorted(now_ms, "right")])
+def _watched(sites: Sequence[Site], of_queue: Ints) -> Site:
+    """The queue's first site whose intensity ever changes."""
+    return max((sites[int(s)] for s in of_queue), key=lambda site: len(site.grid.g_per_kwh.values) > 1)
+
+
+def _present(outlook: Outlook, now_ms: int) -> float:
+    """The step has not ended, so its value is a forecast. Failing that, it is the last one known."""
+    if forecast := outlook.forecast(now_ms + 1):
+        return float(forecast.values[forecast.edges_ms[1:-1].searchsorted(now_ms, "right")])
+    return float(outlook.history.values[-1]) if len(outlook.history.values) else np.nan
 
 
 def _next_edge_ms(truth: Signal, now_ms: int) -> int:

@@ -19,7 +19,7 @@ def best_host(c: Cluster, job: Row, units: int) -> int:
             c.offers[count].host, c.offers[count].score = c.offers[index].host, 0.0
             count += 1
     offers = c.offers[:count]
-    for weigher, weight in enumerate(c.weights[c.sites[job.site].queue]):
+    for weigher, weight in enumerate(c.weights[job.queue]):
         if weight == 0 or count == 1:
             continue
         low, high = np.inf, -np.inf
@@ -30,7 +30,7 @@ def best_host(c: Cluster, job: Row, units: int) -> int:
             for offer in offers:
                 offer.score += weight * (offer.measure - low) / (high - low)
 
-    among = min(c.queues[c.sites[job.site].queue].choose_among, count)
+    among = min(c.queues[job.queue].choose_among, count)
     place = draw_below(c.globals[0], among) if among > 1 else 0
     if among == count > 1:  # then the order does not matter
         return int(offers[place].host)

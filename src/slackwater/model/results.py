@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from slackwater.model.arrays import Floats
+from slackwater.model.history import History
 from slackwater.model.signal import Grid, Signal
 from slackwater.model.units import format_instant
 
@@ -83,6 +84,7 @@ class Comparison:
     assumptions: tuple[str, ...]
     warnings: tuple[str, ...] = ()  # reasons to doubt the figures
     flexible_shares: tuple[ShareResult, ...] = ()
+    history: History | None = None  # where the log has real start times
     best_site: str | None = None  # where sending every job emits least, if there are several sites
     currency: str = ""
     exact_forecast: bool = False
@@ -105,6 +107,7 @@ class Comparison:
             "to": format_instant(self.to_ms),
             "results": [result.summary() for result in self.results],
             "flexible_shares": [asdict(share) for share in self.flexible_shares],
+            "history": self.history.summary() if self.history else None,
             "best_site": self.best_site,
             "signals": {
                 site: {"source": grid.source, **asdict(grid.kind)} for site, grid in self.grids.items()

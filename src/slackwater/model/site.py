@@ -12,7 +12,7 @@ from slackwater.model.power import PowerModel
 from slackwater.model.signal import Grid
 from slackwater.model.units import HOUR_MS
 
-MAX_HOSTS = 1_000_000
+MAX_HOSTS = 200_000
 MAX_GPUS_PER_HOST = 63  # a span records its GPUs as the bits of one integer
 
 
@@ -41,6 +41,9 @@ class HostGroup:
     gpu_mhz: float | None = None  # likewise, of one whole GPU
     gpu_cores: int | None = None  # of one GPU. Jobs then ask for these, from a pool of all the host's GPUs
     partitions: tuple[str, ...] = ()  # whose jobs it takes; none means all
+
+    def serves(self, partition: str) -> bool:
+        return not self.partitions or partition in self.partitions
 
     @property
     def cores_for_jobs(self) -> float:

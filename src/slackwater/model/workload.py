@@ -31,7 +31,7 @@ class Workload:
     checkpoint_counts_at_once: bool = False  # and not only when it is fully written
     pause_ms: int = 0  # what saving for a pause takes
     retries: int = 9
-    partition: Labels | None = None  # each job runs only on hosts that serve its own
+    partition: Labels | None = None  # each job runs only on hosts that serve its own; every job has one
     spans_hosts: bool = True  # otherwise a job wider than every host is rejected
     slows_down: bool = False  # a job that gets less than it would use takes longer
     origin: Ints | None = None  # the site that has the job's data, if not home; UNKNOWN for none of them

@@ -29,12 +29,14 @@ WAIT_BANDS = {
 def timeline(comparison: Comparison) -> dict[str, Any]:
     """Each site's intensity, and each policy's power at each site, on the same steps."""
     edges_ms, step_ms = _edges(comparison)
-    grids = comparison.grids
+    grids, fidelity = comparison.grids, comparison.history.fidelity if comparison.history else None
+    loads = [fidelity.real_cores, fidelity.replayed_cores] if fidelity else []
     return {
         "edges_ms": edges_ms.tolist(),
         "step_ms": step_ms,
         "sites": list(grids),
         "g_per_kwh": [_rounded(grid.g_per_kwh.resampled(edges_ms).values) for grid in grids.values()],
+        "cores": [_rounded(np.diff(load.area_until(edges_ms)) / np.diff(edges_ms)) for load in loads] or None,
         "kw": [
             [_rounded(result.power_w[site].resampled(edges_ms).values / 1000) for site in grids]
             for result in comparison.results
@@ -53,6 +55,8 @@ def _edges(comparison: Comparison) -> tuple[Ints, int | None]:
     from_ms, to_ms = comparison.from_ms, comparison.to_ms
     signals = [grid.g_per_kwh.between(from_ms, to_ms) for grid in comparison.grids.values()]
     signals += [power for result in comparison.results for power in result.power_w.values()]
+    if comparison.history and comparison.history.fidelity:
+        signals.append(comparison.history.fidelity.real_cores)
 
     def within_period(*edges_ms: Ints) -> Ints:
         return np.unique(np.concatenate([[from_ms, to_ms], *edges_ms]).clip(from_ms, to_ms))

@@ -7,8 +7,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from slackwater.model.history import History
 from slackwater.model.results import Comparison
-from slackwater.report import wording
+from slackwater.report import history, wording
 from slackwater.report.figures import Column, carbon_columns, cost_columns
 
 _TONES = {"saving": "green", "loss": "red", "zero": "", None: ""}
@@ -33,8 +34,22 @@ def print_comparison(comparison: Comparison, console: Console) -> None:
     console.print()
     console.print(plain(f"Carbon signal: {wording.signal_kind(comparison)}", "dim"))
 
+    if comparison.history:
+        _print_history(comparison.history, console)
     _print_list(console, "Warnings", comparison.warnings, "yellow")
     _print_list(console, "Assumptions", comparison.assumptions, "dim")
+
+
+def _print_history(past: History, console: Console) -> None:
+    if past.fidelity:
+        console.print()
+        console.print(plain(history.fidelity_sentence(past.fidelity)))
+    console.print()
+    console.print(plain(history.footprint_sentence(past)))
+    for heading, footprints in (("User", past.by_user), ("Account", past.by_account)):
+        if rows := history.largest(footprints, 6):
+            console.print()
+            console.print(tabulate({heading: [row.name for row in rows]}, history.columns(rows)))
 
 
 def tabulate(names: Mapping[str, Sequence[str]], columns: list[Column]) -> Table:

@@ -9,7 +9,12 @@ from slackwater.model.power import Curve, PowerModel
 from slackwater.model.site import HostGroup, Overcommit, Site
 from slackwater.model.units import UNKNOWN, counted, format_duration, format_instant
 from slackwater.model.workload import Workload
+from slackwater.study.readers import Readers
 from slackwater.study.schema import ScenarioKeys
+from slackwater.study.sections.hosts import POWER_IS_GUESSED
+from slackwater.study.sections.rules import apply_rules
+
+_GROUPS_LISTED = 8
 
 
 def workload_assumptions(keys: ScenarioKeys, workload: Workload) -> Iterator[str]:
@@ -24,6 +29,7 @@ def workload_assumptions(keys: ScenarioKeys, workload: Workload) -> Iterator[str
     if (slack_ms := workload.slack_ms.max()) != UNKNOWN:
         limits.append(f"for up to {format_duration(slack_ms)}")
     yield f"{workload.flexible.mean():.0%} of jobs may be held, each {' or, without one, '.join(limits)}."
+    yield from _describe_rules(keys, workload)
     yield _describe_runtimes(workload)
     if log.usage is None or not np.diff(log.usage.first).all():
         yield f"A job with no recorded usage uses {workload.utilisation:.0%} of what it holds."
@@ -43,6 +49,33 @@ def workload_assumptions(keys: ScenarioKeys, workload: Workload) -> Iterator[str
         )
     elif log.site:
         yield "Every job runs at the one site, whichever site the log names."
+
+
+def host_list_assumptions(keys: ScenarioKeys, readers: Readers) -> Iterator[str]:
+    for entry in (entry for site in keys.sites for entry in site.hosts):
+        if entry.file:
+            inventory = readers.hosts(entry.file)
+            yield from inventory.assumptions
+            if not entry.power or (not entry.gpu_power and any(group.gpus for group in inventory.groups)):
+                yield f"{inventory.source}: {POWER_IS_GUESSED}"
+
+
+def _describe_rules(keys: ScenarioKeys, workload: Workload) -> Iterator[str]:
+    log = workload.log
+    ruling = apply_rules(keys.jobs.rules, log)
+    for number in range(len(keys.jobs.rules)):
+        yield f"jobs.rules.{number} applies to {counted((ruling.rule == number).sum(), 'job')}."
+    if by_default := (ruling.critical & (ruling.rule == UNKNOWN)).sum():
+        yield f"Interactive and debug work is critical: {counted(by_default, 'job')}."
+    if (
+        log.partition
+        and workload.partition
+        and (strange := set(log.partition.names) - set(workload.partition.names))
+    ):
+        where = "hosts that name no partition" if "" in workload.partition.names else "the largest partition"
+        yield f"No host is listed for {', '.join(sorted(strange))}, so those jobs run on {where}."
+    if keys.jobs.whole_hosts:
+        yield "Every job takes its hosts whole."
 
 
 def _describe_runtimes(workload: Workload) -> str:
@@ -66,7 +99,10 @@ def describe_site(site: Site) -> str:
         "ranked": f"smallest first, with {format_duration(scheduler.ageing_ms)} of ageing",
         "patient": f"a job that does not fit is passed over up to {scheduler.skips} times",
     }[scheduler.order]
-    groups = "; ".join(map(_describe_group, site.hosts))
+    largest = sorted(site.hosts, key=lambda group: -group.count * group.cores)[:_GROUPS_LISTED]
+    groups = "; ".join(_describe_group(group) for group in site.hosts if group in largest)
+    if others := site.host_count - sum(group.count for group in largest):
+        groups += f"; and {counted(others, 'other host')}"
     said = [
         f"{site.name}{' (rented)' if site.rent else ''}: {groups}",
         f"PUE {site.pue:g}",
@@ -96,6 +132,8 @@ def describe_site(site: Site) -> str:
 
 def _describe_group(group: HostGroup) -> str:
     said = [f"{counted(group.count, 'host')} of {counted(group.cores, 'core')}"]
+    if group.partitions:
+        said[0] += f" in {', '.join(group.partitions)}"
     if group.memory_mib != inf:
         said.append(f"{group.memory_mib / 1024:.4g} GiB")
     if group.speed != 1:

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from slackwater.forecast import Outlook
+from slackwater.model.history import History
 from slackwater.model.results import PolicyResult
 from slackwater.model.signal import Grid
 from slackwater.model.units import UNKNOWN, counted, format_duration
+from slackwater.model.workload import Workload
 from slackwater.study.run import Run
 from slackwater.study.scenario import Scenario
 
@@ -25,7 +27,9 @@ def grid_assumptions(grids: Sequence[Grid], from_ms: int, to_ms: int) -> Iterato
             )
 
 
-def warnings(scenario: Scenario, runs: Sequence[Run], results: Sequence[PolicyResult]) -> Iterator[str]:
+def warnings(
+    scenario: Scenario, runs: Sequence[Run], results: Sequence[PolicyResult], past: History | None
+) -> Iterator[str]:
     workload, from_ms = scenario.workload, runs[0].from_ms
     length_ms, slack_ms = int(workload.log.submitted_ms[-1]) - from_ms, workload.longest_wait_ms
     if length_ms < 10 * slack_ms and any(result.jobs_held for result in results):
@@ -33,6 +37,8 @@ def warnings(scenario: Scenario, runs: Sequence[Run], results: Sequence[PolicyRe
             f"The log covers {format_duration(length_ms)}, less than ten times the slack of "
             f"{format_duration(slack_ms)}. That flatters waiting: the hours after its end stand empty."
         )
+    if past:
+        yield from _doubts_from(past, workload)
     if len(runs) > 1 and not workload.flexible.any():
         yield "Every job is critical, so none may be held. Set `jobs.flexible` to let some wait."
     for site in scenario.sites if len(runs) > 1 else ():
@@ -66,3 +72,22 @@ def warnings(scenario: Scenario, runs: Sequence[Run], results: Sequence[PolicyRe
                 f"{run.name} completed {counted(result.jobs_completed, 'job')} and {results[0].name} "
                 f"{results[0].jobs_completed:,}, so they did not do the same work."
             )
+
+
+def _doubts_from(past: History, workload: Workload) -> Iterator[str]:
+    log = workload.log
+    if past.fidelity and past.fidelity.agreement == "poor":
+        yield (
+            "The replay does not reproduce the log's real waits and load, so treat the delays and savings as "
+            "rough. Give the real hosts; fair share, users' limits and reservations are not modelled."
+        )
+    if (ratio := past.measured_over_modelled) and not 0.8 <= ratio <= 1.25:
+        yield f"Measured energy is {ratio:.2g} times the modelled. Correct `power` or `jobs.utilisation`."
+    if left_out := len(log) - past.total.jobs:
+        yield f"The footprint leaves out {counted(left_out, 'job')} with no start or no grid data."
+    wide = log.hosts > 1 if log.hosts is not None else np.zeros(len(log), bool)
+    if wide.any() and np.mean(log.cores[wide] == log.hosts[wide]) > 0.5:  # type: ignore[index]
+        yield (
+            "Most jobs on several hosts list one core for each. If they had those hosts to themselves, "
+            "give the hosts' cores and set `jobs.whole_hosts: true`."
+        )

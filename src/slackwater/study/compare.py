@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from slackwater.meter import Reading
+from slackwater.model.history import History
 from slackwater.model.results import Comparison, PolicyResult, ShareResult, SiteResult
 from slackwater.model.units import SECOND_MS
 from slackwater.model.workload import Draw, Workload, draw_share
 from slackwater.policy import POLICIES
 from slackwater.study.caveats import grid_assumptions, warnings
 from slackwater.study.coverage import covered, require_coverage
+from slackwater.study.history import history
 from slackwater.study.policies import NamedPolicy
 from slackwater.study.run import Run
 from slackwater.study.scenario import Scenario
@@ -31,6 +33,7 @@ def compare(scenario: Scenario, on_progress: OnProgress = lambda name, done: Non
     study.require_coverage(to_ms)
     best_site = study.best_site(runs[0], to_ms) if len(scenario.sites) > 1 else None
     results = tuple(_result(scenario, run, runs[0], best_site, to_ms) for run in runs)
+    past = study.history(runs) if log.started_ms is not None else None
     return Comparison(
         title=scenario.title,
         from_ms=study.from_ms,
@@ -38,7 +41,8 @@ def compare(scenario: Scenario, on_progress: OnProgress = lambda name, done: Non
         results=results,
         grids={site.name: site.grid for site in scenario.sites},
         assumptions=(*scenario.assumptions, *grid_assumptions(study.grids, study.from_ms, to_ms)),
-        warnings=tuple(warnings(scenario, runs, results)),
+        warnings=tuple(warnings(scenario, runs, results, past)),
+        history=past,
         flexible_shares=tuple(study.flexible_shares(runs[0], runs[-1], to_ms)),
         best_site=best_site.name if best_site else None,
         currency=scenario.currency,
@@ -72,6 +76,16 @@ class _Study:
 
     def require_coverage(self, to_ms: int) -> None:
         require_coverage(self.grids, self.from_ms, to_ms, self._scenario.workload.longest_wait_ms)
+
+    def history(self, runs: list[Run]) -> History:
+        scenario, run_now = self._scenario, NamedPolicy("run-now", POLICIES["run-now"], {})
+        made = (
+            run
+            for run, policy in zip(runs, scenario.policies, strict=True)
+            if policy.factory is run_now.factory
+        )
+        run = next(made, None) or self.run(run_now, scenario.workload, run_now.name)
+        return history(scenario.workload, scenario.sites, run.jobs)
 
     def best_site(self, baseline: Run, to_ms: int) -> Run | None:
         """Of the sites that could do as many of the jobs alone, the one that would emit least."""

@@ -58,6 +58,17 @@ def same_season(grids: Sequence[Grid], from_ms: int, length_ms: int) -> int | No
     return None
 
 
+def nearest_season(grids: Sequence[Grid], from_ms: int, length_ms: int) -> int | None:
+    """The covered start, whole weeks from `from_ms`, that is nearest to it in the year."""
+    signal = grids[0].g_per_kwh
+    starts_ms = np.arange(signal.from_ms + (from_ms - signal.from_ms) % WEEK_MS, signal.to_ms, WEEK_MS)[::-1]
+    apart_ms = np.abs((starts_ms - from_ms + _YEAR_MS / 2) % _YEAR_MS - _YEAR_MS / 2)
+    nearest_first = starts_ms[(apart_ms // WEEK_MS).argsort(kind="stable")].tolist()
+    return next(
+        (start_ms for start_ms in nearest_first if covered(grids, start_ms, start_ms + length_ms)), None
+    )
+
+
 def any_start(grids: Sequence[Grid], length_ms: int) -> int | None:
     """A covered start, if possible with a week of history before it to forecast from."""
     for history_ms in (WEEK_MS, 0):

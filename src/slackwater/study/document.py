@@ -4,7 +4,8 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,7 @@ class Document:
     data: Any = None
     lines: dict[Place, int] = field(default_factory=dict)
     overridden: list[Place] = field(default_factory=list)
+    passed_on: list[tuple[Place, str, object]] = field(default_factory=list)  # to a file named at that place
 
     @classmethod
     def read(cls, path: Path) -> "Document":
@@ -73,12 +75,20 @@ class Document:
             if not in_list and not (isinstance(parent, dict) and isinstance(part, str)):
                 has = f"has items 0 to {len(parent) - 1}" if isinstance(parent, list) else f"has no {part!r}"
                 raise InputError(f"cannot set {key}: {dotted(place[:depth]) or self.name} {has}.")
+            if not in_list and part not in parent and depth < len(place) - 1 and _is_elsewhere(parent, part):
+                self.passed_on.append((place[:depth], dotted(place[depth:]), value))
+                return
             if depth == len(place) - 1:
                 parent[part] = _typed(value)
             elif not in_list and parent.get(part) is None:
                 parent[part] = {}
             parent = parent[part]
         self.overridden.append(place)
+
+    def copy(self) -> "Document":
+        return replace(
+            self, data=deepcopy(self.data), overridden=[*self.overridden], passed_on=[*self.passed_on]
+        )
 
     def error(self, place: Place, message: str) -> InputError:
         return InputError(f"{self.locate(place)}: {message}")
@@ -123,6 +133,11 @@ def parse_override(assignment: str) -> tuple[str, Any]:
     if not equals:
         raise InputError(f"--set {assignment}: write it as KEY=VALUE, such as jobs.slack=12h.")
     return key, Document.parse(value, f"--set {key}", Path()).data
+
+
+def _is_elsewhere(keys: dict[str, Any], key: str | int) -> bool:
+    """Whether an OpenDC experiment keeps this key in another file."""
+    return "importFrom" in keys or ("pathToFile" in keys and key == "clusters")
 
 
 def _scalar(text: str) -> object:

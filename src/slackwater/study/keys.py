@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from enum import IntEnum
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -54,12 +54,16 @@ def choose(what: str, written: object, names: Collection[str]) -> str:
     return name
 
 
+def as_list(written: object) -> object:
+    return written if isinstance(written, list) else [written]
+
+
 def by_name(members: type[IntEnum]) -> dict[str, Any]:
     return {member.name.lower().replace("_", "-"): member for member in members}
 
 
 def one_of(what: str, names: Collection[str]) -> BeforeValidator:
-    return BeforeValidator(lambda written: choose(what, written, names))
+    return BeforeValidator(lambda written: choose(what, written, names), Literal[tuple(names)])
 
 
 File = Annotated[Path, BeforeValidator(resolve_path)]

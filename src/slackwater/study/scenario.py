@@ -1,22 +1,20 @@
 """A scenario, read and checked, with all its files loaded."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Mapping
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from slackwater import formats
 from slackwater.forecast import FORECASTERS, Forecaster
+from slackwater.formats import Hints
 from slackwater.model.errors import InputError
-from slackwater.model.jobs import JobLog
-from slackwater.model.signal import Grid
 from slackwater.model.site import Site
 from slackwater.model.workload import Workload
-from slackwater.study.assumptions import describe_site, workload_assumptions
+from slackwater.study.assumptions import describe_site, host_list_assumptions, workload_assumptions
 from slackwater.study.document import Document
 from slackwater.study.keys import validate
 from slackwater.study.policies import NamedPolicy, find_policy
+from slackwater.study.readers import Readers
 from slackwater.study.schema import ScenarioKeys
 from slackwater.study.sites import build_sites, currency
 from slackwater.study.workload import build_workload
@@ -39,14 +37,6 @@ class Scenario:
     assumptions: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Readers:
-    """Reads each file once."""
-
-    jobs: Callable[[Path], JobLog] = field(default_factory=lambda: cache(formats.read_jobs))
-    grid: Callable[[Path], Grid] = field(default_factory=lambda: cache(formats.read_grid))
-
-
 def load(path: str | PathLike[str], overrides: Mapping[str, object] | None = None) -> Scenario:
     """Read a scenario file. `overrides` sets keys by dotted path: `{"jobs.slack": "12h"}`."""
     return build(Document.read(Path(path)), overrides or {}, Readers())
@@ -58,8 +48,9 @@ def build(document: Document, overrides: Mapping[str, object], readers: Readers)
     keys = validate(document, ScenarioKeys)
     policies = _policies(document, keys)
     try:
-        sites, money = build_sites(keys, readers.grid), currency(keys)
-        workload = build_workload(keys, readers.jobs(keys.jobs.file))
+        log = readers.jobs(keys.jobs.file, Hints(keys.jobs.timezone, tuple(keys.jobs.columns.items())))
+        sites, money = build_sites(keys, readers, log.platform), currency(keys)
+        workload = build_workload(keys, log, sites)
     except InputError as error:
         raise document.error((), str(error)) from None
 
@@ -79,7 +70,12 @@ def build(document: Document, overrides: Mapping[str, object], readers: Readers)
         flexible_shares=tuple(sorted(set(keys.flexible_shares))),
         currency=money,
         generated=keys.generated,
-        assumptions=(*workload_assumptions(keys, workload), forecast, *map(describe_site, sites)),
+        assumptions=(
+            *workload_assumptions(keys, workload),
+            forecast,
+            *host_list_assumptions(keys, readers),
+            *map(describe_site, sites),
+        ),
     )
 
 

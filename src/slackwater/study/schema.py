@@ -18,6 +18,7 @@ from slackwater.study.keys import (
     Section,
     Share,
     Watts,
+    as_list,
     one_of,
     price_per,
     resolve_path,
@@ -25,6 +26,7 @@ from slackwater.study.keys import (
 from slackwater.study.sections.battery import BatteryKeys
 from slackwater.study.sections.failures import Failures
 from slackwater.study.sections.hosts import HostKeys
+from slackwater.study.sections.rules import RuleKeys
 from slackwater.study.sections.scheduler import PlacementKeys, QueueKeys
 
 MAX_SITES = 200
@@ -44,7 +46,7 @@ class RentKeys(Section):
 class SiteKeys(Section):
     name: str = Field(min_length=1)
     grid: File
-    hosts: list[HostKeys] = Field(min_length=1)
+    hosts: Annotated[list[HostKeys], BeforeValidator(as_list)] = Field(min_length=1)
     pue: float = Field(1.0, ge=1, le=10)
     price: Annotated[Price, price_per("kWh", mwh=1000)] | None = None
     rent: RentKeys | None = None
@@ -57,6 +59,10 @@ class SiteKeys(Section):
 
 class JobKeys(Section):
     file: File
+    timezone: str | None = None
+    columns: dict[str, str] = Field({})
+    rules: list[RuleKeys] = Field([], max_length=1000)
+    whole_hosts: bool = False
     slack: Duration | None = None
     flexible: Share | None = None
     movable: Share = 1.0
@@ -114,7 +120,7 @@ class ScenarioKeys(Section):
     start: Instant | None = None
     seed: int = Field(0, ge=0)
     shared_queue: QueueKeys | None = None
-    placement: PlacementKeys = Field(default_factory=PlacementKeys)
+    placement: PlacementKeys | None = None
     failures: Failures = Field([])
     transfer: TransferKeys = Field(default_factory=TransferKeys)
     forecast: Annotated[str, one_of("forecast", FORECASTERS)] = "default"

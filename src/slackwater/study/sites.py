@@ -1,30 +1,34 @@
 """A scenario's sites, from its keys."""
 
 import math
-from collections.abc import Callable
 from itertools import combinations
-from pathlib import Path
 
 from slackwater.model.errors import InputError
-from slackwater.model.signal import Grid
+from slackwater.model.inventory import Platform
 from slackwater.model.site import MAX_HOSTS, Rent, Site
 from slackwater.model.workload import Draw
 from slackwater.study import schema
 from slackwater.study.keys import Price
+from slackwater.study.readers import Readers
 from slackwater.study.sections.failures import build_outages
-from slackwater.study.sections.scheduler import QueueKeys, build_scheduler
+from slackwater.study.sections.scheduler import PlacementKeys, QueueKeys, build_scheduler
+
+_MAX_GPU_PLACES = 1_000_000
 
 
-def build_sites(keys: schema.ScenarioKeys, read_grid: Callable[[Path], Grid]) -> tuple[Site, ...]:
+def build_sites(keys: schema.ScenarioKeys, readers: Readers, platform: Platform | None) -> tuple[Site, ...]:
     _check(keys)
-    shared = build_scheduler(keys.shared_queue, keys.placement) if keys.shared_queue else None
+    placement = keys.placement or PlacementKeys.model_validate(
+        "spread" if platform == "kubernetes" else "pack"
+    )
+    shared = build_scheduler(keys.shared_queue, placement) if keys.shared_queue else None
     everywhere = build_outages(keys.failures, [keys.seed, Draw.OUTAGES, 0])
     sites = tuple(
         Site(
             name=site.name,
-            grid=read_grid(site.grid),
-            hosts=tuple(group.build(number) for number, group in enumerate(site.hosts)),
-            scheduler=shared or build_scheduler(site.queue or QueueKeys(), site.placement or keys.placement),
+            grid=readers.grid(site.grid),
+            hosts=tuple(group for entry in site.hosts for group in entry.build(readers.hosts)),
+            scheduler=shared or build_scheduler(site.queue or QueueKeys(), site.placement or placement),
             pue=site.pue,
             price_per_kwh=_amount(site.price),
             rent=_rent(site.rent) if site.rent else None,
@@ -34,6 +38,13 @@ def build_sites(keys: schema.ScenarioKeys, read_grid: Callable[[Path], Grid]) ->
         )
         for index, site in enumerate(keys.sites)
     )
+    if sum(site.host_count for site in sites) > MAX_HOSTS:
+        raise InputError(f"the sites have more than the limit of {MAX_HOSTS:,} hosts in all.")
+    most_gpus = max(group.gpus for site in sites for group in site.hosts)
+    if sum(site.host_count for site in sites) * most_gpus > _MAX_GPU_PLACES:
+        raise InputError(
+            f"the hosts, times the most GPUs that any has, are over the limit of {_MAX_GPU_PLACES:,}."
+        )
     for one, other in combinations(sites, 2):
         if one.grid.kind.differs_from(other.grid.kind):
             raise InputError(
@@ -56,8 +67,6 @@ def _check(keys: schema.ScenarioKeys) -> None:
     names = [site.name for site in keys.sites]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"two sites are named {repeated[0]!r}. Give each its own name.")
-    if sum(group.count for site in keys.sites for group in site.hosts) > MAX_HOSTS:
-        raise InputError(f"the sites have more than the limit of {MAX_HOSTS:,} hosts in all.")
     if len({group.gpu_cores is None for site in keys.sites for group in site.hosts if group.gpus}) > 1:
         raise InputError(
             "`gpu_cores` changes what jobs' `gpus` count. Give it for all hosts with GPUs, or none."

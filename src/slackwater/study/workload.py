@@ -1,18 +1,23 @@
 """A scenario's workload, from its keys and its job log."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from slackwater.model.arrays import Floats, Ints
 from slackwater.model.errors import InputError, unknown
-from slackwater.model.jobs import JobLog
+from slackwater.model.jobs import JobLog, Labels
+from slackwater.model.site import Site
 from slackwater.model.units import DAY_MS, MIB_PER_GB, SECOND_MS, UNKNOWN
 from slackwater.model.workload import Draw, Workload, draw_share
 from slackwater.study.schema import ScenarioKeys, TransferKeys
+from slackwater.study.sections.rules import apply_rules
 
 DEFAULT_SLACK_MS = DAY_MS
 
 
-def build_workload(keys: ScenarioKeys, log: JobLog) -> Workload:
+def build_workload(keys: ScenarioKeys, log: JobLog, sites: Sequence[Site]) -> Workload:
     jobs, everyone = keys.jobs, np.ones(len(log), bool)
     if keys.start is not None:
         log = log.starting_at(keys.start)
@@ -22,14 +27,21 @@ def build_workload(keys: ScenarioKeys, log: JobLog) -> Workload:
     slack_ms = np.full(len(log), DEFAULT_SLACK_MS if jobs.slack is None else jobs.slack)
     if jobs.slack is None and log.deadline_ms is not None:
         slack_ms[log.deadline_ms != UNKNOWN] = UNKNOWN
+    ruling = apply_rules(jobs.rules, log)
+    slack_ms = np.where(ruling.slack_ms == UNKNOWN, slack_ms, ruling.slack_ms)
+    flexible = ~ruling.critical
     if jobs.flexible is not None:
-        flexible = draw_share(everyone, jobs.flexible, keys.seed, Draw.FLEXIBLE)
-    else:
-        flexible = everyone if log.critical is None else ~log.critical
+        flexible = draw_share(flexible, jobs.flexible, keys.seed, Draw.FLEXIBLE)
+    elif log.critical is not None:
+        flexible &= ~log.critical | (ruling.rule != UNKNOWN)
+    home, partition = _homes(keys, log), _partitions(log, sites)
+    if jobs.whole_hosts:
+        log = _on_whole_hosts(log, home, partition, sites)
     transfer_ms, transfer_kwh = _transfer_costs(keys.transfer, log)
     return Workload(
         log=log,
-        home=_homes(keys, log),
+        home=home,
+        partition=partition,
         flexible=flexible,
         movable=draw_share(everyone, jobs.movable, keys.seed, Draw.MOVABLE),
         slack_ms=slack_ms,
@@ -66,6 +78,37 @@ def _homes(keys: ScenarioKeys, log: JobLog) -> Ints:
     return np.array([*(index.get(name.casefold(), default) for name in log.site.names), default])[
         log.site.codes
     ]
+
+
+def _partitions(log: JobLog, sites: Sequence[Site]) -> Labels | None:
+    """A job whose partition no host names is put in the one with most cores, as if that were the default."""
+    groups = [group for site in sites for group in site.hosts]
+    names = sorted({name for group in groups for name in group.partitions})
+    if log.partition is None or not set(names) & set(log.partition.names):
+        return None
+    largest = max(names, key=lambda name: sum(g.count * g.cores for g in groups if g.serves(name)))
+    anywhere = any(not group.partitions for group in groups)  # then hosts that name none take such jobs
+    names = [*names, ""] if anywhere else names
+    codes = [
+        names.index(name if name in names else "" if anywhere else largest)
+        for name in (*log.partition.names, "")
+    ]
+    return Labels(np.array(codes)[log.partition.codes], tuple(names))
+
+
+def _on_whole_hosts(log: JobLog, home: Ints, partition: Labels | None, sites: Sequence[Site]) -> JobLog:
+    """Each job takes all cores of as many hosts as it had, counted by the smallest that it could use."""
+    names, codes = (partition.names, partition.codes) if partition else ([None], 0)
+    smallest = [
+        [
+            min((g.cores_for_jobs for g in site.hosts if name is None or g.serves(name)), default=1)
+            for name in names
+        ]
+        for site in sites
+    ]
+    host_cores = np.array(smallest)[home, codes]
+    hosts = np.maximum(np.ceil(log.cores / host_cores), 0 if log.hosts is None else log.hosts)
+    return replace(log, cores=hosts * host_cores)
 
 
 def _transfer_costs(keys: TransferKeys, log: JobLog) -> tuple[Ints, Floats]:

@@ -42,7 +42,8 @@ class Origin:
     hints: Hints = NO_HINTS
 
     def assume(self, sentence: str) -> None:
-        self.assumptions.append(f"{self.path.name}: {sentence}")
+        if (said := f"{self.path.name}: {sentence}") not in self.assumptions:
+            self.assumptions.append(said)
 
     def error(self, problem: str, place: str = "") -> InputError:
         return InputError(f"{self.path}{place and ', '}{place}: {problem}")

@@ -32,7 +32,7 @@ def to_utc_ms(column: Column, wall_ms: Floats) -> Floats:
             "the times are not UTC and have no offset. "
             "Write them like 2024-05-01T16:30+02:00, or give a job log its --timezone."
         )
-    column.assume(f"times without a zone in {column.header!r} are taken as UTC.")
+    column.assume("times without a zone are taken as UTC.")
     return wall_ms
 
 

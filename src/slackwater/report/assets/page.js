@@ -1,4 +1,4 @@
-// The charts on the time axis: grid intensity, then each policy's power. All show the same window.
+// The charts on the time axis: grid intensity, each policy's power, and any real load. All show the same window.
 "use strict";
 
 const data = JSON.parse(document.getElementById("data").textContent);
@@ -31,7 +31,7 @@ function windowed(from, to) {
     for (let time = (Math.floor(from / step) + 1) * step; time < to; time += step) times.push(time);
   }
   times = [from, ...times, to];
-  const rows = [data.g_per_kwh, ...data.kw].map((sites) => sites.map((values) => means(values, times)));
+  const rows = [data.g_per_kwh, ...data.kw, ...(data.cores ? [data.cores] : [])].map((sites) => sites.map((values) => means(values, times)));
   return { from, to, step, times, rows };
 }
 
@@ -93,6 +93,7 @@ function timeLabels(chart, ticks, axis, space, step) {
 function readout(chart, row) {
   const index = view.times.findLastIndex((time) => time <= chart.posToVal(chart.cursor.left, "x"));
   if (index < 0) return "";
+  if (row > data.kw.length) return view.rows[row].map((cores, i) => `${["real", "run-now"][i]} ${number(cores[index])}`).join(" · ");
   const values = view.rows[row].map((values, site) => {
     const value = values[index] === null ? "not known" : `${number(values[index])} ${row ? "kW" : "g/kWh"}`;
     return oneSite ? value : `${data.sites[site]} ${value}`;
@@ -139,11 +140,15 @@ function show(from, length) {
   length = Math.round(Math.min(Math.max(length, MINUTE), end - start));
   from = Math.round(Math.min(Math.max(from, start), end - length));
   view = windowed(from, from + length);
-  const intensity = intensityLayers(view.rows[0]), power = view.rows.slice(1).map(powerLayers);
+  const intensity = intensityLayers(view.rows[0]), power = view.rows.slice(1, 1 + data.kw.length).map(powerLayers);
   const baseline = { values: power[0][0].values, stroke: colour("ink"), width: 1, alpha: 0.7 };
   const rows = [intensity, power[0], ...power.slice(1).map((layers) => [...layers, baseline])];
+  if (data.cores) {
+    const [real, replayed] = view.rows.at(-1);
+    rows.push([{ values: real, fill: colour("site-0") }, { ...baseline, values: replayed }]);
+  }
   const previous = charts;
-  charts = rows.map((layers, row) => chart(figures[row], row, layers, tallest(row ? power.flat() : intensity)));
+  charts = rows.map((layers, row) => chart(figures[row], row, layers, tallest(row && row <= power.length ? power.flat() : layers)));
   previous.forEach((chart) => chart.destroy());
   updateControls();
 }

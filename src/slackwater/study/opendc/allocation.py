@@ -29,6 +29,13 @@ class Allocation:
     scheduler: Scheduler
     only_cluster: str | None = None
 
+    def in_the_fork(self) -> "Allocation":
+        """Its prefabs promise memory one and a half times over."""
+        if self.name not in _PREFABS:
+            return self
+        overcommit = replace(self.scheduler.overcommit, memory=1.5)
+        return replace(self, scheduler=replace(self.scheduler, overcommit=overcommit))
+
     @property
     def needs_fork(self) -> bool:
         spatial = {Weigher.INTENSITY, Weigher.INTENSITY_OVER_RUN} & self.scheduler.weights.keys()

@@ -19,6 +19,7 @@ from slackwater.study.opendc.keys import Keys, Reading, Value
 from slackwater.study.opendc.tasks import Tasks, read_tasks
 from slackwater.study.opendc.topology import Cluster, read_topology
 from slackwater.study.opendc.values import count, text, whole
+from slackwater.study.readers import data_files
 
 MAX_RUNS = 10_000
 
@@ -160,9 +161,7 @@ def _without_paths(spec: Any) -> tuple[tuple[Path, ...], Any]:
     files: dict[Path, int] = {}
 
     def positions(path: Path) -> list[int]:
-        tasks = path / "tasks.parquet" if path.is_dir() else path
-        fragments = tasks.with_name(tasks.name.replace("tasks", "fragments"))
-        return [files.setdefault(file, len(files)) for file in (tasks, fragments) if file.exists()]
+        return [files.setdefault(file, len(files)) for file in data_files(path) if file.exists()]
 
     plain = json.loads(json.dumps(spec, default=positions))
     return tuple(files), plain

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from slackwater.model.errors import unknown
 from slackwater.model.units import MINUTE_MS, SECOND_MS
+from slackwater.study.opendc.columns import column_names
 from slackwater.study.opendc.keys import Keys, Value
 from slackwater.study.opendc.values import count, milliseconds, one_of, text
 
@@ -40,12 +42,18 @@ def _columns(keys: Keys) -> dict[str, tuple[str, ...]]:
     classic, sdk, columns = keys.section("computeExportConfig"), keys.section("columns"), {}
     for table in TABLES:
         if classic and (listed := classic.find(f"{table}ExportColumns")) and listed.items():
-            columns[table] = _names(listed)
+            columns[table] = _names(keys, table, listed)
         selection = sdk.section(table) if sdk else None
         if selection and selection.get("type", one_of("selection", ["all", "only"])) == "only":
-            columns[table] = _names(selection.require("columns"))
+            columns[table] = _names(keys, table, selection.require("columns"))
     return columns
 
 
-def _names(listed: Value) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(item.parse(text) for item in listed.items()))
+def _names(keys: Keys, table: str, listed: Value) -> tuple[str, ...]:
+    names, known = (
+        ["_".join(item.parse(text).lower().split()) for item in listed.items()],
+        column_names(table),
+    )
+    for name in (name for name in names if name not in known):
+        keys.warn(f"left out of the {table} table: {unknown('column', name, known)}")
+    return tuple(dict.fromkeys(names))

@@ -76,6 +76,9 @@ class Value:
         if path in self.imported or len(self.imported) > MAX_DEPTH:
             raise self.error(f"{path.name} imports itself, or imports are over {MAX_DEPTH} deep.")
         document = self.reading.document(path)
+        for place, key, value in self.document.passed_on:
+            if place == self.place[:-1]:
+                (document := document.copy()).override(key, value)
         return Value(document.data, self.reading, document, (), (*self.imported, path))
 
     def path(self, folders: list[Path] | None = None) -> Path:

@@ -1,6 +1,7 @@
 """A case as a scenario of our own engine, and its run."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ from slackwater.study.opendc.experiment import Case
 from slackwater.study.opendc.sites import build_sites, names_of
 from slackwater.study.opendc.workload import build_workload
 from slackwater.study.policies import NamedPolicy
-from slackwater.study.scenario import Readers, Scenario
+from slackwater.study.readers import Readers
+from slackwater.study.scenario import Scenario
 
 
 def run_case(case: Case, seed: int, readers: Readers, tables_folder: Path | None = None) -> dict[str, Any]:
@@ -24,6 +26,8 @@ def run_case(case: Case, seed: int, readers: Readers, tables_folder: Path | None
 
         write_tables(run, scenario, names_of(case), case.export, tables_folder)
     summary: dict[str, Any] = result.summary() | {"assumptions": list(scenario.assumptions)}
+    if rejected := run.jobs.rejected.sum():
+        summary["assumptions"].append(f"{counted(rejected, 'task')} fit no host, and so never ran.")
     if not any(cluster.carbon for cluster in case.clusters):
         summary |= {"carbon_kg": None, "work_carbon_kg": None}
         summary["sites"] = {name: site | {"carbon_kg": None} for name, site in summary["sites"].items()}
@@ -31,7 +35,10 @@ def run_case(case: Case, seed: int, readers: Readers, tables_folder: Path | None
 
 
 def scenario_of(case: Case, seed: int, readers: Readers) -> Scenario:
-    workload = build_workload(case, case.tasks.log(seed, readers))
+    log = case.tasks.log(seed, readers)
+    if case.fork or log.site:
+        case = replace(case, fork=True, allocation=case.allocation.in_the_fork())
+    workload = build_workload(case, log)
     return Scenario(
         title=f"scenario {case.index}",
         workload=workload,

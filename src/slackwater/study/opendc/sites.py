@@ -11,7 +11,7 @@ from slackwater.model.workload import Draw
 from slackwater.study.opendc.experiment import Case
 from slackwater.study.opendc.export import Names
 from slackwater.study.opendc.topology import numbered
-from slackwater.study.scenario import Readers
+from slackwater.study.readers import Readers
 
 _CENTURIES_MS = 3 * 36_500 * DAY_MS
 _NO_CARBON = Grid(Signal.constant(0, -_CENTURIES_MS, 2 * _CENTURIES_MS), source="no carbon trace")

@@ -23,7 +23,7 @@ from slackwater.study.opendc.values import (
     text,
     whole,
 )
-from slackwater.study.scenario import Readers
+from slackwater.study.readers import Readers
 
 _SAMPLE_STREAM = 100  # of the seed, apart from every `Draw`
 

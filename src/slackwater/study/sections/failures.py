@@ -10,7 +10,7 @@ from slackwater.model.distributions import Distribution, Family
 from slackwater.model.errors import InputError
 from slackwater.model.failure_archive import ARCHIVE
 from slackwater.model.failures import Outages
-from slackwater.study.keys import File, Interval, Section, Share, one_of
+from slackwater.study.keys import File, Interval, Section, Share, as_list, one_of
 
 _SYSTEMS = {name.lower(): fit for name, fit in ARCHIVE.items()}
 _Mean = TypeVar("_Mean", int, float)
@@ -59,7 +59,7 @@ class FailureKeys(Section):
 # One series of outages, or a list of several that run side by side.
 Failures = Annotated[
     list[FailureKeys],
-    BeforeValidator(lambda keys: keys if isinstance(keys, list) else [keys]),
+    BeforeValidator(as_list),
     Field(max_length=20),
 ]
 

@@ -1,16 +1,24 @@
 """Groups of hosts, and their power."""
 
 import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
 from slackwater.model.errors import InputError
+from slackwater.model.inventory import Inventory, Machines
 from slackwater.model.power import MAX_POINTS, Curve, PowerModel
 from slackwater.model.site import MAX_GPUS_PER_HOST, MAX_HOSTS, HostGroup, Sleep
 from slackwater.model.units import Dimension
-from slackwater.study.keys import Duration, Mebibytes, Section, Share, Watts, by_name, one_of
+from slackwater.study.keys import Duration, File, Mebibytes, Section, Share, Watts, as_list, by_name, one_of
 
+POWER_IS_GUESSED = (
+    "Power is a guess: a host draws 100 W plus 6 W a core at full load and 30% of that idle, "
+    "and a GPU 50 to 300 W."
+)
 _CLOCK = Dimension("a clock rate", "2.1 GHz", {"mhz": 1, "ghz": 1000})
 Megahertz = Annotated[float, BeforeValidator(_CLOCK.parse), Field(gt=0)]
 
@@ -20,7 +28,9 @@ class PowerKeys(Section):
     idle: Watts | None = None
     peak: Watts | None = None
     shape: float | None = Field(None, gt=0)
-    points: dict[Share, Watts] = Field({}, max_length=MAX_POINTS)
+    points: Annotated[dict[Share, Watts], WithJsonSchema({"type": ["array", "object"]})] = Field(
+        {}, max_length=MAX_POINTS
+    )
 
     @classmethod
     def expand(cls, written: Any) -> Any:
@@ -67,10 +77,12 @@ class SleepKeys(Section):
 class HostKeys(Section):
     name: str | None = None
     count: int = Field(1, ge=1, le=MAX_HOSTS)
-    cores: float = Field(ge=0.001, le=1e6)
+    cores: float | None = Field(None, ge=0.001, le=1e6)
+    file: File | None = None  # a scheduler's list of hosts, in place of what it gives
+    partitions: Annotated[list[str], BeforeValidator(as_list)] = Field([])
     memory: Annotated[Mebibytes, Field(ge=1)] | None = None
     speed: float = Field(1.0, ge=0.01, le=100)
-    power: PowerKeys
+    power: PowerKeys | None = None
     gpus: int = Field(0, ge=0, le=MAX_GPUS_PER_HOST)
     gpu_power: PowerKeys | None = None
     sleep: SleepKeys | None = None
@@ -79,29 +91,65 @@ class HostKeys(Section):
     gpu_cores: int | None = Field(None, ge=1, le=30_000)
     background: Annotated[Share, Field(le=0.99)] = 0.0
 
+    @classmethod
+    def expand(cls, written: Any) -> Any:
+        return {"file": written} if isinstance(written, str) else written
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if bool(self.gpus) != bool(self.gpu_power):
+        if self.file and (
+            twice := self.model_fields_set & {"count", "cores", "memory", "gpus", "partitions"}
+        ):
+            raise InputError(f"`{min(twice)}` comes from the `file`. Remove one of them.")
+        if not self.file and (missing := {"cores", "power"} - self.model_fields_set):
+            raise InputError(f"`{min(missing)}` is missing. Give it, or a `file` that lists the hosts.")
+        if not self.file and bool(self.gpus) != bool(self.gpu_power):
             raise InputError("`gpus` and `gpu_power` go together: give both or neither.")
-        if self.sleep and self.sleep.power > max([self.power.peak or 0, *self.power.points.values()]):
+        if self.sleep and self.power and self.sleep.power > self.power.build().peak_w:
             raise InputError("`sleep.power` is above the host's `peak`.")
         if self.sleep and self.background:
             raise InputError("hosts with a `background` load never empty, so they cannot `sleep`.")
         return self
 
-    def build(self, number: int) -> HostGroup:
-        return HostGroup(
-            name=self.name or str(number),
-            count=self.count,
-            cores=self.cores,
-            power=self.power.build(),
-            memory_mib=self.memory or math.inf,
-            speed=self.speed,
-            gpus=self.gpus,
-            gpu_power=self.gpu_power.build() if self.gpu_power else None,
-            sleep=Sleep(self.sleep.power, self.sleep.after, self.sleep.wake) if self.sleep else None,
-            background=self.background,
-            core_mhz=self.clock,
-            gpu_mhz=self.gpu_clock and self.gpu_clock * (self.gpu_cores or 1),
-            gpu_cores=self.gpu_cores if self.gpus else None,
+    def build(self, read_hosts: Callable[[Path], Inventory]) -> list[HostGroup]:
+        own = Machines(
+            self.count, self.cores or 0, self.memory or math.inf, self.gpus, tuple(self.partitions)
         )
+        return [
+            replace(
+                group,
+                name=self.name or group.name,
+                power=self.power.build() if self.power else group.power,
+                speed=self.speed,
+                gpu_power=self.gpu_power.build() if self.gpu_power and group.gpus else group.gpu_power,
+                sleep=Sleep(self.sleep.power, self.sleep.after, self.sleep.wake) if self.sleep else None,
+                background=self.background,
+                core_mhz=self.clock,
+                gpu_mhz=self.gpu_clock and self.gpu_clock * (self.gpu_cores or 1),
+                gpu_cores=self.gpu_cores if group.gpus else None,
+            )
+            for group in with_guessed_power(read_hosts(self.file).groups if self.file else [own])
+        ]
+
+
+def with_guessed_power(machines: Sequence[Machines], scale: float = 1.0) -> list[HostGroup]:
+    """See POWER_IS_GUESSED."""
+    if any(each.gpus > MAX_GPUS_PER_HOST for each in machines):
+        raise InputError(
+            f"a host has over the limit of {MAX_GPUS_PER_HOST} GPUs. Count whole ones, not slices."
+        )
+    return [
+        HostGroup(
+            name="+".join(each.partitions) or "hosts",
+            count=each.count,
+            cores=each.cores,
+            power=PowerModel(
+                Curve.LINEAR, 0.3 * scale * (100 + 6 * each.cores), scale * (100 + 6 * each.cores)
+            ),
+            memory_mib=each.memory_mib,
+            gpus=each.gpus,
+            gpu_power=PowerModel(Curve.LINEAR, 50 * scale, 300 * scale) if each.gpus else None,
+            partitions=each.partitions,
+        )
+        for each in machines
+    ]

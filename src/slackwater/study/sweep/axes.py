@@ -5,8 +5,6 @@ import math
 import os
 import re
 from collections.abc import Iterable, Mapping
-from copy import deepcopy
-from dataclasses import replace
 from itertools import combinations as pairs
 from itertools import islice, product
 from pathlib import Path
@@ -14,8 +12,7 @@ from typing import Any
 
 from slackwater.model.errors import InputError
 from slackwater.study.document import Document
-
-MAX_RUNS = 10_000
+from slackwater.study.opendc.experiment import MAX_RUNS
 
 Settings = dict[str, Any]
 
@@ -47,7 +44,7 @@ def combinations(vary: Mapping[str, Iterable[object]]) -> list[Settings]:
 
 
 def overridden(document: Document, overrides: Settings) -> Document:
-    copy = replace(document, data=deepcopy(document.data), overridden=[*document.overridden])
+    copy = document.copy()
     for key, value in overrides.items():
         copy.override(key, value)
     return copy
@@ -88,6 +85,7 @@ def _values(key: str, given: Iterable[object]) -> list[Any]:
     values = [plain(key, value) for value in islice(given, MAX_RUNS + 1)]
     if not values:
         raise InputError(f"{key}: give at least one value to vary it over.")
-    if len(set(map(repr, values))) < len(values):  # a repeated seed would narrow the intervals
+    spellings = (repr(int(v) if isinstance(v, str) and v.isdecimal() else v) for v in values)
+    if len(set(spellings)) < len(values):  # a repeated seed would narrow the intervals
         raise InputError(f"{key}: a value is given twice. Keep one.")
     return values

@@ -8,7 +8,7 @@ from typing import Any
 from slackwater.model.errors import InputError
 from slackwater.study.document import Document
 from slackwater.study.opendc import Case, Experiment, read_experiment, run_case, scenario_of
-from slackwater.study.scenario import Readers
+from slackwater.study.readers import Readers
 from slackwater.study.sweep.axes import Settings, check_size, overridden
 from slackwater.study.sweep.task import Outcome, Plan, Task
 from slackwater.study.sweep.trackr import describe_cases

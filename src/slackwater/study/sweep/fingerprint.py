@@ -37,13 +37,6 @@ def of_product() -> str:
     return f"{version('slackwater')}+{digest.hexdigest()[:12]}"
 
 
-def data_files(path: Path) -> list[Path]:
-    """What reading `path` reads: a folder stands for its tasks, and tasks bring their fragments."""
-    path = path / "tasks.parquet" if path.is_dir() else path
-    fragments = path.with_name(path.name.replace("tasks", "fragments"))
-    return [path, fragments] if fragments != path and fragments.is_file() else [path]
-
-
 def code_files(script: Path) -> list[Path]:
     """A user's Python file, and what it imports from beside it, directly or not."""
     found = [script]

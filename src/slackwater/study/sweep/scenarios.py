@@ -12,7 +12,8 @@ from slackwater.report import wording
 from slackwater.study.compare import compare
 from slackwater.study.document import Document
 from slackwater.study.keys import validate
-from slackwater.study.scenario import Readers, Scenario, build
+from slackwater.study.readers import Readers, data_files
+from slackwater.study.scenario import Scenario, build
 from slackwater.study.schema import ScenarioKeys
 from slackwater.study.sweep import fingerprint
 from slackwater.study.sweep.axes import Settings, overridden
@@ -60,7 +61,7 @@ def plan_scenario(document: Document, fixed: Settings, combinations: list[Settin
         classes = [Path(policy.use) for policy in keys.policies if ".py:" in str(policy.use)]
         code = [file for use in classes for file in fingerprint.code_files(_script(use))]
         files = [
-            *(file for path in paths for file in fingerprint.data_files(path.absolute())),
+            *(file for path in paths for file in data_files(path.absolute())),
             *code,
             *_files_named_in(resolved["policies"]),
         ]

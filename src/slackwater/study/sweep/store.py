@@ -7,11 +7,11 @@ from pathlib import Path
 
 from slackwater.model.errors import InputError
 from slackwater.report.folder import all_or_nothing, writing_to
+from slackwater.study.opendc.export import TABLES
 from slackwater.study.sweep import fingerprint
 from slackwater.study.sweep.task import Outcome, Task
 
 FORMAT_VERSION = 1
-_TABLES = ("host", "task", "powerSource", "battery", "service")
 
 
 class Store:
@@ -66,7 +66,7 @@ def _replace_tables(folder: Path, new: list[Path]) -> None:
 
 
 def _tables(folder: Path) -> list[Path]:
-    return [table for name in _TABLES if (table := folder / f"{name}.parquet").is_file()]
+    return [table for name in TABLES if (table := folder / f"{name}.parquet").is_file()]
 
 
 def _digests(folder: Path | None) -> dict[str, str]:

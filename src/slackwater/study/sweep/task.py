@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from slackwater.model.errors import InputError
-from slackwater.study.scenario import Readers
+from slackwater.study.readers import Readers
 from slackwater.study.sweep import fingerprint
 from slackwater.study.sweep.axes import Settings
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from slackwater.model.errors import InputError
 from slackwater.model.units import SECOND_MS
+from slackwater.study.opendc.columns import schema_of
 from slackwater.study.opendc.export import Export, Names
 from slackwater.study.opendc.tables.files import GROUP_ROWS, Columns, TableFile
 from slackwater.study.opendc.tables.health import Health
 from slackwater.study.opendc.tables.hosts import HostRows
 from slackwater.study.opendc.tables.phases import phases_of
 from slackwater.study.opendc.tables.power import PowerRows
-from slackwater.study.opendc.tables.schemas import schema_of
 from slackwater.study.opendc.tables.service import ServiceRows
 from slackwater.study.opendc.tables.tasks import TaskRows, task_ids
 from slackwater.study.opendc.tables.timeline import Batch, Timeline

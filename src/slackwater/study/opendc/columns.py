@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from slackwater.model.errors import InputError, unknown
-
 _TYPES = {
     "int": pa.int32(),
     "long": pa.int64(),
@@ -50,6 +48,11 @@ _ALWAYS = {
 }
 
 
+def column_names(table: str) -> list[str]:
+    """With those of as many GPUs as a host is likely to have."""
+    return list(schema_of(table, None, pa.int32(), 16).names)
+
+
 def schema_of(table: str, wanted: Sequence[str] | None, id_type: pa.DataType, gpus: int) -> pa.Schema:
     """Columns that say which row is which, and those of the hosts' GPUs, are there even if not wanted."""
     types = _TYPES | {"id": id_type}
@@ -59,11 +62,12 @@ def schema_of(table: str, wanted: Sequence[str] | None, id_type: pa.DataType, gp
     if wanted is None:
         return pa.schema(fields.values())
 
-    names = ["_".join(name.lower().split()) for name in wanted]
-    for written, name in zip(wanted, names, strict=True):
-        if name not in fields:
-            raise InputError(f"the {table} table: {unknown('column', written, fields)}")
-    names += [*_ALWAYS[table].split(), *_STAMPS.split(), *gpu_fields]
+    names = [
+        *(name for name in wanted if name in fields),
+        *_ALWAYS[table].split(),
+        *_STAMPS.split(),
+        *gpu_fields,
+    ]
     return pa.schema(fields[name] for name in dict.fromkeys(names))
 
 

@@ -1,0 +1,28 @@
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+from jsonschema import Draft202012Validator
+
+from slackwater.study.json_schema import scenario_schema
+
+ROOT = Path(__file__).parents[2]
+WRITTEN = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/scenarios.md").read_text(), re.DOTALL)[1]
+
+
+def errors(text):
+    Draft202012Validator.check_schema(schema := scenario_schema())
+    return list(Draft202012Validator(schema).iter_errors(yaml.safe_load(text)))
+
+
+@pytest.mark.parametrize("text", [WRITTEN, (ROOT / "examples/worked/scenario.yaml").read_text()])
+def test_scenarios_as_people_write_them_are_valid(text):
+    assert errors(text) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("slack:", "slak:"), ("sqrt", "root"), ("count: 60", "count: many"), ("sites", "site")]
+)
+def test_mistakes_are_not(old, new):
+    assert errors(WRITTEN.replace(old, new))

@@ -1,0 +1,52 @@
+import pytest
+
+from builders import job, ms, scenario
+from slackwater import InputError
+
+
+def flexible(jobs, **terms):
+    return scenario(jobs, jobs=terms).workload.flexible.tolist()
+
+
+def test_interactive_and_debug_work_is_critical_unless_a_rule_says_otherwise():
+    jobs = [
+        job(partition="gpu_debug"),
+        job(qos="DEVEL"),
+        job(interactive=True),
+        job(partition="latest", qos="food"),
+    ]
+    assert flexible(jobs) == flexible(jobs, flexible="100%") == [False, False, False, True]
+    assert flexible(jobs, rules=[{"qos": "dev*", "slack": "1h"}]) == [False, True, False, True]
+    assert flexible(jobs, rules=[{"critical": False}]) == [True] * 4
+
+
+def test_the_first_rule_whose_every_condition_holds_applies():
+    jobs = [
+        job(cores=4, user="ann"),
+        job(cores=2, user="ann"),
+        job(cores=4, user="bo", requested=1),
+        job(cores=4),
+    ]
+    rules = [
+        {"user": ["ann", "cy"], "cores": {"at_least": 3}, "critical": True},
+        {"requested": {"at_most": "1h"}, "slack": "2h"},
+        {"cores": 4, "slack": "3h"},
+    ]
+    built = scenario(jobs, jobs={"rules": rules, "slack": "9h"})
+    assert built.workload.flexible.tolist() == [False, True, True, True]
+    assert built.workload.slack_ms.tolist() == ms([9, 9, 2, 3]).tolist()
+    assert "jobs.rules.1 applies to 1 job." in built.assumptions
+
+
+def test_a_rule_overrides_the_logs_own_mark():
+    jobs = [job(critical=True, namespace="ci"), job(critical=True, namespace="web")]
+    assert flexible(jobs, rules=[{"namespace": "ci", "critical": False}]) == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [({"qos": "low", "slack": "1h"}, "does not give that"), ({"cores": 1}, "a rule must say")],
+)
+def test_a_rule_that_could_do_nothing_is_refused(rule, message):
+    with pytest.raises(InputError, match=message):
+        flexible([job()], rules=[rule])
