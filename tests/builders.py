@@ -101,7 +101,7 @@ def results(*arguments, **keys):
 def replayed(*arguments, **keys):
     """The outcomes and the spans of the last policy."""
     built = scenario(*arguments, **keys)
-    replay = Replay(built.workload, built.sites, built.forecaster, built.seed)
+    replay = Replay(built.workload, built.sites, built.outlooks, built.seed)
     outcomes = replay.run(built.policies[-1].make(), built.tick_ms)
     return outcomes, replay.spans
 

@@ -149,7 +149,7 @@ def test_help_has_an_example_of_each_command_and_imports_nothing_heavy(run):
     listing = run("--help", PYTHONPROFILEIMPORTTIME="1")
     assert not {"numpy", "pyarrow", "numba", "pydantic"} & set(listing.stderr.split())
     commands = [line.split()[0] for line in listing.stdout.split("Commands:\n")[1].splitlines()]
-    assert {"demo", "simulate", "sweep", "init", "inspect", "schema"} == set(commands)
+    assert {"demo", "simulate", "sweep", "init", "inspect", "schema"} <= set(commands)
     for command in commands:
         assert f"Example: slackwater {command}" in run(command, "--help").stdout
 

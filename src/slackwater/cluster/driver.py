@@ -13,7 +13,7 @@ from slackwater.cluster.outcomes import Outcomes
 from slackwater.cluster.state import JobState
 from slackwater.cluster.view import SimulatedSite, SimulatedView
 from slackwater.cluster.watch import GridWatch
-from slackwater.forecast import Forecaster, Outlook
+from slackwater.forecast import Outlooks
 from slackwater.model.arrays import Ints, Table
 from slackwater.model.errors import InputError
 from slackwater.model.site import Site
@@ -32,16 +32,16 @@ class Replay:
         self,
         workload: Workload,
         sites: Sequence[Site],
-        forecaster: Forecaster | None,
+        outlooks: Sequence[Outlooks],
         seed: int,
         on_progress: Callable[[int], None] = lambda ended: None,
     ) -> None:
-        self._workload, self._sites, self._forecaster = workload, sites, forecaster
+        self._workload, self._sites, self._outlooks = workload, sites, outlooks
         self._on_progress = on_progress
         self._cluster = lay_out(workload, sites, seed)
         self._globals = self._cluster.globals[0]
         self._estimates = Estimates(workload, sites)
-        self._watch = GridWatch(self._cluster, sites, forecaster)
+        self._watch = GridWatch(self._cluster, sites, outlooks)
         self._decisions = Decisions(workload)
         self._issued_ms: int | None = None
         self._site_views: list[SimulatedSite] = []
@@ -117,9 +117,7 @@ class Replay:
                 self.advance(issued_ms)
                 self._estimates.learn(self._cluster)
             self._site_views = [
-                SimulatedSite(
-                    self._cluster, index, site, Outlook(site.grid.g_per_kwh, self._forecaster, issued_ms)
-                )
+                SimulatedSite(self._cluster, index, site, self._outlooks[index].at(issued_ms))
                 for index, site in enumerate(self._sites)
             ]
         return issued_ms

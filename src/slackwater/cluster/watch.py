@@ -8,7 +8,7 @@ import numpy as np
 
 from slackwater.cluster import engine
 from slackwater.cluster.state import Cluster
-from slackwater.forecast import Forecaster, Outlook
+from slackwater.forecast import Outlook, Outlooks
 from slackwater.model.arrays import Floats, Ints
 from slackwater.model.signal import Signal
 from slackwater.model.site import Deferral, Preemption, Site
@@ -16,13 +16,13 @@ from slackwater.model.units import HOUR_MS, NEVER_MS
 
 
 class GridWatch:
-    def __init__(self, c: Cluster, sites: Sequence[Site], forecaster: Forecaster | None) -> None:
-        self._forecaster, from_ms = forecaster, int(c.globals["from_ms"][0])
+    def __init__(self, c: Cluster, sites: Sequence[Site], outlooks: Sequence[Outlooks]) -> None:
+        self._outlooks, from_ms = outlooks, int(c.globals["from_ms"][0])
         first_sites = (
             _watched(sites, c.groups["site"][c.groups["queue"] == q]) for q in range(len(c.queues))
         )
         self._queues = [
-            _QueueWatch(q, site, from_ms)
+            _QueueWatch(q, site, outlooks[sites.index(site)], from_ms)
             for q, site in enumerate(first_sites)
             if site.scheduler.deferral or site.scheduler.preemption
         ]
@@ -34,18 +34,19 @@ class GridWatch:
         now_ms = self.next_ms
         for queue in self._queues:
             if queue.next_ms == now_ms:
-                queue.step(c, Outlook(queue.truth, self._forecaster, now_ms - now_ms % HOUR_MS))
-        for s, truth in self._weighed.items():
-            c.intensity[s] = self._means_by_hours(truth, now_ms, c.intensity.shape[1] - 1)
+                queue.step(c)
+        for s in self._weighed:
+            c.intensity[s] = self._means_by_hours(
+                self._outlooks[s].at(now_ms), now_ms, c.intensity.shape[1] - 1
+            )
         self.next_ms = min(
             [queue.next_ms for queue in self._queues]
             + [_next_edge_ms(t, now_ms) for t in self._weighed.values()]
         )
 
-    def _means_by_hours(self, truth: Signal, now_ms: int, hours: int) -> Floats:
+    def _means_by_hours(self, outlook: Outlook, now_ms: int, hours: int) -> Floats:
         """The present value, then the mean over one hour, two and so on, as far as the forecast goes."""
         issued_ms = now_ms - now_ms % HOUR_MS
-        outlook = Outlook(truth, self._forecaster, issued_ms)
         forecast = outlook.forecast(issued_ms + hours * HOUR_MS)
         means = np.full(hours + 1, np.nan_to_num(_present(outlook, now_ms)))
         if forecast:
@@ -55,13 +56,15 @@ class GridWatch:
 
 
 class _QueueWatch:
-    def __init__(self, index: int, site: Site, from_ms: int) -> None:
+    def __init__(self, index: int, site: Site, outlooks: Outlooks, from_ms: int) -> None:
+        self._outlooks = outlooks
         self._index, self.truth, self.next_ms = index, site.grid.g_per_kwh, from_ms
         self._deferral, self._preemption = site.scheduler.deferral, site.scheduler.preemption
         longest = max(getattr(rule, "trailing_steps", 0) or 0 for rule in (self._deferral, self._preemption))
         self._seen = deque([0.0], maxlen=2 + longest)  # the first step is a rise from nothing
 
-    def step(self, c: Cluster, outlook: Outlook) -> None:
+    def step(self, c: Cluster) -> None:
+        outlook = self._outlooks.at(self.next_ms)
         now_ms, self.next_ms = self.next_ms, _next_edge_ms(self.truth, self.next_ms)
         self._seen.append(present := _present(outlook, now_ms))
         if rule := self._preemption:

@@ -1,6 +1,6 @@
 """What can be known in advance, from the past alone: carbon intensity and run times."""
 
-from slackwater.forecast.intensity import FORECASTERS, Forecaster, Outlook
+from slackwater.forecast.intensity import FORECASTERS, Forecaster, Outlook, Outlooks
 from slackwater.forecast.runtime import RunTimeLearner
 
-__all__ = ["FORECASTERS", "Forecaster", "Outlook", "RunTimeLearner"]
+__all__ = ["FORECASTERS", "Forecaster", "Outlook", "Outlooks", "RunTimeLearner"]

@@ -1,6 +1,6 @@
 """What was known about a grid at one instant."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Protocol
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from slackwater.forecast.mean_day import mean_day
 from slackwater.model.signal import Signal
-from slackwater.model.units import DAY_MS
+from slackwater.model.units import DAY_MS, HOUR_MS
 
 MAX_HORIZON_MS = 366 * DAY_MS
 
@@ -21,8 +21,23 @@ class Forecaster(Protocol):
         """
 
 
-# None stands for the true future, which no forecaster is ever shown.
-FORECASTERS: Mapping[str, Forecaster | None] = {"default": mean_day, "mean-day": mean_day, "exact": None}
+# Each signal gets a forecaster of its own. None stands for the true future, which no forecaster is ever shown.
+FORECASTERS: Mapping[str, Callable[[], Forecaster | None]] = {
+    "default": lambda: mean_day,
+    "mean-day": lambda: mean_day,
+    "exact": lambda: None,
+}
+
+
+class Outlooks:
+    """What was known about one signal at each hour. All runs of a scenario share it."""
+
+    def __init__(self, truth: Signal, forecaster: Forecaster | None) -> None:
+        self._truth, self._forecaster = truth, forecaster
+        self.exact = forecaster is None
+
+    def at(self, now_ms: int) -> "Outlook":
+        return Outlook(self._truth, self._forecaster, now_ms - now_ms % HOUR_MS)
 
 
 class Outlook:

@@ -135,3 +135,31 @@ class Grid:
         default_factory=lambda: np.empty((0, 2), np.int64)
     )  # from and to of each short gap
     assumptions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast(Signal):
+    """`values` is the median. The truth should lie below `low` a tenth of the time, and above `high` a tenth."""
+
+    low: Floats
+    high: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Solar:
+    """The output of panels."""
+
+    power_w: Signal
+    source: str = "given in code"
+    rated_w: float | None = None
+    assumptions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Prices:
+    """Of electricity. They may be below zero."""
+
+    per_kwh: Signal
+    source: str = "given in code"
+    currency: str = ""
+    assumptions: tuple[str, ...] = ()

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from slackwater.forecast import Outlook
 from slackwater.model.history import History
 from slackwater.model.results import PolicyResult
 from slackwater.model.signal import Grid
@@ -41,8 +40,8 @@ def warnings(
         yield from _doubts_from(past, workload)
     if len(runs) > 1 and not workload.flexible.any():
         yield "Every job is critical, so none may be held. Set `jobs.flexible` to let some wait."
-    for site in scenario.sites if len(runs) > 1 else ():
-        if Outlook(site.grid.g_per_kwh, scenario.forecaster, from_ms).forecast(from_ms) is None:
+    for site, outlooks in zip(scenario.sites, scenario.outlooks, strict=True):
+        if len(runs) > 1 and outlooks.at(from_ms).forecast(from_ms) is None:
             yield (
                 f"{site.grid.source} has too little history before the first job to forecast from. "
                 "Until a day of it has passed, no job is held for a cleaner hour."

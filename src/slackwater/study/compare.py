@@ -46,7 +46,7 @@ def compare(scenario: Scenario, on_progress: OnProgress = lambda name, done: Non
         flexible_shares=tuple(study.flexible_shares(runs[0], runs[-1], to_ms)),
         best_site=best_site.name if best_site else None,
         currency=scenario.currency,
-        exact_forecast=scenario.forecaster is None,
+        exact_forecast=scenario.outlooks[0].exact,
         exact_runtimes=scenario.workload.runtimes == "exact",
         generated=scenario.generated,
     )

@@ -21,7 +21,7 @@ class Run:
         self, scenario: Scenario, policy: NamedPolicy, workload: Workload, on_progress: Callable[[int], None]
     ) -> None:
         self.name, self._workload, self._sites = policy.name, workload, scenario.sites
-        self._replay = Replay(workload, scenario.sites, scenario.forecaster, scenario.seed, on_progress)
+        self._replay = Replay(workload, scenario.sites, scenario.outlooks, scenario.seed, on_progress)
         with policy.blamed():
             self.jobs = self._replay.run(policy.make(), scenario.tick_ms)
         self.from_ms, self.to_ms = int(workload.log.submitted_ms[0]), int(self.jobs.finished_ms.max())

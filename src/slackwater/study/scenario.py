@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from slackwater.forecast import FORECASTERS, Forecaster
+from slackwater.forecast import FORECASTERS, Outlooks
 from slackwater.formats import Hints
 from slackwater.model.errors import InputError
 from slackwater.model.site import Site
@@ -28,7 +28,7 @@ class Scenario:
     workload: Workload
     sites: tuple[Site, ...]
     policies: tuple[NamedPolicy, ...]
-    forecaster: Forecaster | None  # None shows policies the true future
+    outlooks: tuple[Outlooks, ...]  # by site
     tick_ms: int
     seed: int
     flexible_shares: tuple[float, ...]
@@ -64,7 +64,7 @@ def build(document: Document, overrides: Mapping[str, object], readers: Readers)
         workload=workload,
         sites=sites,
         policies=policies,
-        forecaster=FORECASTERS[keys.forecast],
+        outlooks=tuple(Outlooks(site.grid.g_per_kwh, FORECASTERS[keys.forecast]()) for site in sites),
         tick_ms=keys.tick,
         seed=keys.seed,
         flexible_shares=tuple(sorted(set(keys.flexible_shares))),

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from slackwater.forecast import Outlooks
 from slackwater.model.units import HOUR_MS, UNKNOWN, counted
 from slackwater.model.workload import Workload
 from slackwater.policy import POLICIES
@@ -38,13 +39,13 @@ def scenario_of(case: Case, seed: int, readers: Readers) -> Scenario:
     log = case.tasks.log(seed, readers)
     if case.fork or log.site:
         case = replace(case, fork=True, allocation=case.allocation.in_the_fork())
-    workload = build_workload(case, log)
+    workload, sites = build_workload(case, log), build_sites(case, seed, readers)
     return Scenario(
         title=f"scenario {case.index}",
         workload=workload,
-        sites=build_sites(case, seed, readers),
+        sites=sites,
         policies=(NamedPolicy(f"scenario {case.index}", POLICIES["run-now"], {}),),
-        forecaster=None,
+        outlooks=tuple(Outlooks(site.grid.g_per_kwh, None) for site in sites),
         tick_ms=HOUR_MS,
         seed=seed,
         flexible_shares=(),
