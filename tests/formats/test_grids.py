@@ -182,5 +182,13 @@ def test_electricity_maps_exports_give_their_life_cycle_column(shared, name, poi
 def test_opendc_parquet_equals_the_export_that_it_was_made_from(shared):
     grid = read_grid(shared / "data/carbon/US-CAL-CISO_2021-2024.parquet")
     export = read_grid(shared / "data/carbon-exports/electricitymaps/US-CAL-CISO_2023_hourly.csv").g_per_kwh
-    assert (grid.points, grid.kind, grid.assumptions) == (35_064, IntensityKind(), ())
+    assert (grid.points, grid.kind) == (35_064, IntensityKind("average", "life-cycle", "CO2e"))
     np.testing.assert_equal(grid.g_per_kwh.between(export.from_ms, export.to_ms).values, export.values)
+
+
+@pytest.mark.parametrize(
+    ("zone", "notes"), [("US-NW-IPCO", ["315 hours"]), ("US-CAL-BANC", ["12 hours"]), ("DE", [])]
+)
+def test_hours_that_the_public_source_filled_in_are_counted(shared, zone, notes):
+    _credit, *others = read_grid(shared / f"data/carbon/{zone}_2021-2024.parquet").assumptions
+    assert [note.rpartition("for ")[2].rstrip(".") for note in others] == notes

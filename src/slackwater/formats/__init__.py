@@ -1,7 +1,23 @@
 """Files to model. Each format is a module with `recognises` and `read`, listed in `catalogue`."""
 
-from slackwater.formats.catalogue import read_grid, read_hosts, read_jobs, read_outages
+from slackwater.formats.catalogue import (
+    read_grid,
+    read_hosts,
+    read_jobs,
+    read_outages,
+    read_prices,
+    read_solar,
+)
 from slackwater.formats.summary import describe
 from slackwater.formats.tables.hints import Hints
 
-__all__ = ["Hints", "describe", "read_grid", "read_hosts", "read_jobs", "read_outages"]
+__all__ = [
+    "Hints",
+    "describe",
+    "read_grid",
+    "read_hosts",
+    "read_jobs",
+    "read_outages",
+    "read_prices",
+    "read_solar",
+]

@@ -13,7 +13,10 @@ from slackwater.formats import (
     opendc,
     opendc_carbon,
     outages,
+    price_table,
+    pvgis,
     sacct,
+    solar_table,
     swf,
 )
 from slackwater.formats.hosts import scontrol, sinfo, slurm_json
@@ -23,9 +26,9 @@ from slackwater.model.errors import InputError
 from slackwater.model.failures import Outages
 from slackwater.model.inventory import Inventory
 from slackwater.model.jobs import JobLog
-from slackwater.model.signal import Grid
+from slackwater.model.signal import Grid, Prices, Solar
 
-Content = JobLog | Grid | Outages | Inventory
+Content = JobLog | Grid | Outages | Inventory | Solar | Prices
 _Wanted = TypeVar("_Wanted", JobLog, Grid, Outages, Inventory)
 
 
@@ -36,6 +39,7 @@ class Format(Protocol):
 
 # The first to recognise a file reads it, so the particular come before the plain.
 FORMATS: list[Format] = [
+    pvgis,
     swf,
     kubernetes,
     slurm_json,
@@ -50,9 +54,18 @@ FORMATS: list[Format] = [
     job_table,
     function_calls,
     grid_table,
+    price_table,
+    solar_table,
 ]
 
-_NAMES = {JobLog: "a job log", Grid: "grid data", Outages: "a failure trace", Inventory: "a list of hosts"}
+_NAMES = {
+    JobLog: "a job log",
+    Grid: "grid data",
+    Outages: "a failure trace",
+    Inventory: "a list of hosts",
+    Solar: "solar output",
+    Prices: "a list of prices",
+}
 _LAYOUTS = {
     JobLog: "the output of sacct or kubectl, SWF, an OpenDC tasks.parquet, or a table with the columns "
     "submitted, duration and cores (--column NAME=HEADER names them)",
@@ -70,6 +83,17 @@ def read_jobs(path: Path, hints: Hints = NO_HINTS) -> JobLog:
 def read_grid(path: Path) -> Grid:
     """Read carbon intensity: OpenDC's Parquet, an Electricity Maps CSV, or a plain table."""
     return _read_as(Grid, path)
+
+
+def read_solar(path: Path) -> Solar:
+    """Read the output of panels: PVGIS's hourly CSV, or a table of time and W or kW."""
+    source = Source(path)
+    return (pvgis if pvgis.recognises(source) else solar_table).read(source)
+
+
+def read_prices(path: Path) -> Prices:
+    """Read a table of time and the price of a kWh or MWh."""
+    return price_table.read(Source(path))
 
 
 def read_outages(path: Path) -> Outages:

@@ -1,16 +1,11 @@
-"""From the rows of any grid file to a step function: order, repeats, steps and gaps."""
+"""From the rows of any grid file to one region's intensity."""
 
-import numpy as np
-
+from slackwater.formats.signal_rows import to_steps
 from slackwater.formats.source import Source
-from slackwater.formats.tables.instants import instants
 from slackwater.formats.tables.numbers import numbers
 from slackwater.formats.tables.sheet import Column
-from slackwater.model.arrays import Floats, Ints
-from slackwater.model.signal import Grid, IntensityKind, Signal
-from slackwater.model.units import HOUR_MS, MINUTE_MS, format_duration, format_instant
+from slackwater.model.signal import Grid, IntensityKind
 
-LONGEST_BRIDGE_MS = 3 * HOUR_MS
 MAX_G_PER_KWH = 3000  # twice the dirtiest lignite plant
 
 _ZONE_COLUMNS = ("zone_id", "zone", "zone_name", "region", "location", "country")  # most exact first
@@ -34,16 +29,7 @@ def to_grid(
         values > MAX_G_PER_KWH,
         f"is over {MAX_G_PER_KWH:,} g/kWh, which no grid reaches. Correct it, or the unit in the header.",
     )
-    times_ms, values = _in_order(time, value, values)
-    points = int((~np.isnan(values)).sum())
-    if points and len(times_ms) > 1:
-        ends_ms = _step_ends_ms(source, times_ms)
-    elif points and lone_step_ms:
-        source.assume(f"its one row is taken to last {format_duration(lone_step_ms)}.")
-        ends_ms = times_ms + lone_step_ms
-    else:
-        raise value.error("there are too few values. Give at least two rows, which show how long a step is.")
-    signal, bridged_ms = _bridge(times_ms, ends_ms, values)
+    signal, points, bridged_ms = to_steps(source, time, value, values, lone_step_ms)
     return Grid(signal, kind, source.path.name, format, points, bridged_ms, tuple(source.assumptions))
 
 
@@ -52,62 +38,3 @@ def _refuse_mixed_zones(source: Source) -> None:
         zones = column.labels()
         if len(zones.names) > 1:
             column.refuse(zones.codes > 0, f"is another zone than {zones.names[0]!r}. Keep one zone.")
-
-
-def _in_order(time: Column, value: Column, values: Floats) -> tuple[Ints, Floats]:
-    """Sorted, with each time once."""
-    times_ms, dated = instants(time)
-    undated = np.isnan(times_ms) | (not dated)
-    time.refuse(
-        undated & ~np.isnan(values),
-        "is not a date. Write it like 2024-05-01T14:30Z.",
-    )
-    rows = np.lexsort((np.isnan(values), times_ms))[: (~np.isnan(times_ms)).sum()]
-    times_ms, values = times_ms[rows], values[rows]
-    repeated = np.diff(times_ms, prepend=np.nan) == 0
-    if (conflicts := repeated & (abs(np.diff(values, prepend=np.nan)) > 0)).any():
-        n = conflicts.argmax()
-        raise value.error(
-            f"conflicts with {value.quote(rows[n - 1])} on {value.place(rows[n - 1])}: both are for "
-            f"{format_instant(times_ms[n])}. Remove one or, if the clocks changed, add UTC offsets.",
-            rows[n],
-        )
-    return times_ms[~repeated].astype(np.int64), values[~repeated]
-
-
-def _step_ends_ms(source: Source, times_ms: Ints) -> Ints:
-    """Where each row's own step ends: at the next row, unless that is well beyond the spacing in force.
-
-    A spacing is in force if it is the file's commonest, or lasts for some rows on end.
-    """
-    spacing_ms = np.diff(times_ms)
-    rounded_ms = np.where(spacing_ms > MINUTE_MS, (spacing_ms / MINUTE_MS).round() * MINUTE_MS, spacing_ms)
-    spacings_ms, counts = np.unique(rounded_ms, return_counts=True)
-    if counts.max() == 1:
-        if len(counts) > 1:
-            longest = format_duration(spacing_ms.max())
-            source.assume(
-                f"the rows have no regular step, so each holds until the next, for up to {longest}."
-            )
-        return np.append(times_ms[1:], times_ms[-1] + spacing_ms[-1])
-    era = (np.diff(rounded_ms, prepend=0) != 0).cumsum()
-    lasting = np.bincount(era)[era] >= np.clip(len(era) // 4, 2, 6)
-    regular = np.flatnonzero(lasting | (rounded_ms == spacings_ms[counts.argmax()]))
-    latest_regular = regular[(regular.searchsorted(np.arange(len(times_ms)), "right") - 1).clip(0)]
-    step_ms = rounded_ms[latest_regular].astype(np.int64)
-    # The margin lets days have 25 hours, and months 31 days.
-    follows_on = np.append(spacing_ms < 1.5 * step_ms[:-1], False)
-    return np.where(follows_on, np.roll(times_ms, -1), times_ms + step_ms)
-
-
-def _bridge(from_ms: Ints, to_ms: Ints, values: Floats) -> tuple[Signal, Ints]:
-    """Hold the last value across short gaps, and mark long ones as not known."""
-    known = ~np.isnan(values)
-    from_ms, to_ms, values = from_ms[known], to_ms[known], values[known]
-    gap_ms = from_ms[1:] - to_ms[:-1]
-    short = np.flatnonzero((gap_ms > 0) & (gap_ms <= LONGEST_BRIDGE_MS))
-    long = np.flatnonzero(gap_ms > LONGEST_BRIDGE_MS)
-    edges_ms = np.insert(np.append(from_ms, to_ms[-1]), long + 1, to_ms[long])
-    return Signal(edges_ms, np.insert(values, long + 1, np.nan)), np.column_stack(
-        [to_ms[short], from_ms[short + 1]]
-    )

@@ -1,36 +1,25 @@
 """A plain table of carbon intensity: a time column, and a value column whose header tells unit and kind."""
 
-import re
-
 import numpy as np
 
 from slackwater.formats.grid_rows import to_grid
 from slackwater.formats.intensity import g_per_kwh_of, kind_of, names_an_intensity
+from slackwater.formats.signal_times import time_column, time_columns
 from slackwater.formats.source import Source
-from slackwater.formats.tables.arrow import joined, matches
-from slackwater.formats.tables.instants import HEADER_UNITS
-from slackwater.formats.tables.sheet import Column, Sheet, key, words
+from slackwater.formats.tables.sheet import Column, Sheet, key
 from slackwater.model.signal import Grid
 
-# Best first. A step is named by its start, so `to` and `end` will not do.
-_TIME_HEADERS = (
-    r"(utc|gmt)(date)?(time|timestamp)?|(date)?(time|timestamp)(utc|gmt)",
-    r"(period|interval)?(start|from)(date)?(time)?(utc)?|pointtime",
-    r"(local)?(datetime|timestamp).*",
-    r"(local)?(time|date)(?!zone).*|day|hour|month|period|epoch.*|unix.*",
-)
-_ENDINGS = r"\b(end|ending|to|until)\b"
 _DESCRIBING_COLUMNS = ("unit units", "signal_type", "emission_factor_type")
 _LEAST_PEAK_G_PER_KWH = 3  # the cleanest grids are above this, and the dirtiest below it in kg/kWh
 
 
 def recognises(source: Source) -> bool:
-    return bool(_time_columns(source.sheet) and _value_columns(source.sheet))
+    return bool(time_columns(source.sheet) and _value_columns(source.sheet))
 
 
 def read(source: Source) -> Grid:
     sheet = source.sheet
-    time, value = _time_column(sheet), _value_column(sheet)
+    time, value = time_column(sheet), _value_column(sheet)
     described = " ".join([value.header, *_descriptions(sheet)])
     g_per_kwh = g_per_kwh_of(value, described, sheet.title)
     if g_per_kwh is None:
@@ -41,33 +30,6 @@ def read(source: Source) -> Grid:
     if g_per_kwh is None and 0 < np.nanmax(grid.g_per_kwh.values) < _LEAST_PEAK_G_PER_KWH:
         raise value.error("the values are too small for g/kWh. Name their unit, as in 'intensity (kg/kWh)'.")
     return grid
-
-
-def _time_columns(sheet: Sheet) -> list[Column]:
-    starts = [
-        (n, key(header)) for n, header in enumerate(sheet.headers) if not re.search(_ENDINGS, words(header))
-    ]
-    for pattern in _TIME_HEADERS:
-        if found := [n for n, name in starts if re.fullmatch(pattern, name)]:
-            return [sheet.column(n, _last_word_if_unit(sheet.headers[n])) for n in found]
-    return []
-
-
-def _last_word_if_unit(header: str) -> str:
-    *before, last = words(header).split()
-    return last if before and last in HEADER_UNITS else ""
-
-
-def _time_column(sheet: Sheet) -> Column:
-    first, *others = _time_columns(sheet)
-    date, clock = sheet.find("date", ["utc"]), sheet.find("time", ["utc"])
-    if date and clock and matches(clock.text(), r"\d\d?:.*").any():
-        return clock.part(joined(date.text(), clock.text()))
-    if others:
-        raise sheet.origin.error(
-            f"both {first.header!r} and {others[0].header!r} could be the time. Keep one."
-        )
-    return first
 
 
 def _value_columns(sheet: Sheet) -> list[Column]:

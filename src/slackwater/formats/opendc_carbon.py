@@ -1,11 +1,16 @@
 """OpenDC's carbon traces. The layout fixes the zone and the unit, but not what the intensity counts."""
 
+import hashlib
 from dataclasses import replace
 
+import numpy as np
+
+from slackwater.formats import public_zones
 from slackwater.formats.grid_rows import to_grid
 from slackwater.formats.source import Source
+from slackwater.formats.tables.numbers import numbers
 from slackwater.model.signal import Grid, IntensityKind
-from slackwater.model.units import HOUR_MS
+from slackwater.model.units import HOUR_MS, counted
 
 _HEADERS = ["timestamp", "carbon_intensity"]
 _PANDAS_INDEX = "__index_level_0__"
@@ -17,6 +22,18 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Grid:
     time, value = map(source.sheet.require, _HEADERS)
-    return to_grid(
-        source, replace(time, unit="utc"), value, format="opendc", kind=IntensityKind(), lone_step_ms=HOUR_MS
-    )
+    kind = IntensityKind()
+    if zone := _public_zone(source):
+        kind, values = public_zones.KIND, numbers(value)
+        source.assume(f"this is the history of the zone {zone}, from {public_zones.CREDIT}.")
+        if filled := np.isclose(values, values.mean(), rtol=1e-9, atol=0).sum():
+            source.assume(
+                f"the value is the series' own mean, which looks filled in, for {counted(filled, 'hour')}."
+            )
+    return to_grid(source, replace(time, unit="utc"), value, format="opendc", kind=kind, lone_step_ms=HOUR_MS)
+
+
+def _public_zone(source: Source) -> str | None:
+    """The zone whose public file this is a copy of."""
+    digest = source.path.is_file() and hashlib.sha256(source.data).hexdigest()  # a pipe cannot be read again
+    return next((zone for zone, known in public_zones.checksums().items() if known == digest), None)

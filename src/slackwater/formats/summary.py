@@ -12,7 +12,7 @@ from slackwater.model.arrays import Ints
 from slackwater.model.failures import Outages
 from slackwater.model.inventory import Inventory
 from slackwater.model.jobs import JobLog
-from slackwater.model.signal import Grid
+from slackwater.model.signal import Grid, Prices, Signal, Solar
 from slackwater.model.units import format_instant
 
 
@@ -23,6 +23,12 @@ def describe(path: Path, hints: Hints = NO_HINTS) -> dict[str, Any]:
             return _of_jobs(log)
         case Grid() as grid:
             return _of_grid(grid)
+        case Solar() as solar:
+            facts = {"unit": "W", "rated_w": solar.rated_w, "assumptions": list(solar.assumptions)}
+            return _of_signal(solar.power_w, "solar") | facts
+        case Prices() as prices:
+            facts = {"unit": f"{prices.currency}/kWh", "assumptions": list(prices.assumptions)}
+            return _of_signal(prices.per_kwh, "prices") | facts
         case Inventory() as inventory:
             return _of_hosts(inventory)
         case Outages() as outages:
@@ -42,19 +48,23 @@ def _of_jobs(log: JobLog) -> dict[str, Any]:
     }
 
 
-def _of_grid(grid: Grid) -> dict[str, Any]:
-    signal = grid.g_per_kwh
+def _of_signal(signal: Signal, format: str) -> dict[str, Any]:
     unknown = np.flatnonzero(np.isnan(signal.values))
     return {
         "kind": "signal",
-        "format": grid.format,
-        "points": grid.points,
+        "format": format,
+        "points": len(signal.values) - len(unknown),
         "from": format_instant(signal.from_ms),
         "to": format_instant(signal.to_ms),
         "mean": signal.mean(),
+        "gaps": _spans(signal.edges_ms[unknown], signal.edges_ms[unknown + 1]),
+    }
+
+
+def _of_grid(grid: Grid) -> dict[str, Any]:
+    return _of_signal(grid.g_per_kwh, grid.format) | {
         "intensity": asdict(grid.kind),
         "bridged": _spans(*grid.bridged_ms.T),
-        "gaps": _spans(signal.edges_ms[unknown], signal.edges_ms[unknown + 1]),
         "assumptions": list(grid.assumptions),
     }
 

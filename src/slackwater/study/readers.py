@@ -6,13 +6,15 @@ from functools import cache
 from pathlib import Path
 
 from slackwater import formats
+from slackwater.grid import file_behind, load_grid
 from slackwater.model.inventory import Inventory
 from slackwater.model.jobs import JobLog
-from slackwater.model.signal import Grid
+from slackwater.model.signal import Grid, Prices, Solar
 
 
 def data_files(path: Path) -> list[Path]:
-    """What reading `path` reads: a folder stands for its tasks, and tasks bring their fragments."""
+    """What reading `path` reads: a zone's file, or a folder's tasks. Tasks bring their fragments."""
+    path = file_behind(path)
     path = path / "tasks.parquet" if path.is_dir() else path
     fragments = path.with_name(path.name.replace("tasks", "fragments"))
     return [path, fragments] if fragments != path and fragments.is_file() else [path]
@@ -21,5 +23,7 @@ def data_files(path: Path) -> list[Path]:
 @dataclass(frozen=True)
 class Readers:
     jobs: Callable[..., JobLog] = field(default_factory=lambda: cache(formats.read_jobs))
-    grid: Callable[[Path], Grid] = field(default_factory=lambda: cache(formats.read_grid))
+    grid: Callable[[Path], Grid] = field(default_factory=lambda: cache(load_grid))
     hosts: Callable[[Path], Inventory] = field(default_factory=lambda: cache(formats.read_hosts))
+    solar: Callable[[Path], Solar] = field(default_factory=lambda: cache(formats.read_solar))
+    prices: Callable[[Path], Prices] = field(default_factory=lambda: cache(formats.read_prices))

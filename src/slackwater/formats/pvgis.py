@@ -1,0 +1,37 @@
+"""The hourly CSV of PVGIS, the European Commission's model of solar panels."""
+
+import re
+from dataclasses import replace
+
+from slackwater.formats.signal_rows import to_signal
+from slackwater.formats.source import Source
+from slackwater.formats.tables.delimited import read_delimited
+from slackwater.formats.tables.numbers import numbers
+from slackwater.model.signal import Signal, Solar
+from slackwater.model.units import HOUR_MS
+
+_LEGEND = rb'(?im)^"?(?:P|G[bdr]?\(i\)): '
+
+
+def recognises(source: Source) -> bool:
+    return bool(re.search(r'(?im)^"?time\b.*\bH_sun\b', source.head[:4096]))
+
+
+def read(source: Source) -> Solar:
+    legend = re.search(_LEGEND, source.data)
+    sheet = read_delimited(source, source.data[: legend.start() if legend else None], source.head)
+    if not (power := sheet.find("p")):
+        raise source.error("it has sunlight, but no power. In PVGIS, tick 'PV power' and download it again.")
+    power_w = numbers(power)
+    power.refuse(power_w < 0, "is negative, which no panel gives. Download the file again.")
+    sampled = to_signal(source, replace(sheet.require("time"), unit="utc"), power, power_w)
+    source.assume(
+        "the output is modelled by PVGIS (c) European Union. Each sample stands for its whole hour."
+    )
+    rated_kw = re.search(r"(?i)\(kWp\):\W*(\d+(?:[.,]\d+)?)", sheet.title)
+    return Solar(
+        Signal(sampled.edges_ms - sampled.from_ms % HOUR_MS, sampled.values),
+        source.path.name,
+        1000 * float(rated_kw[1].replace(",", ".")) if rated_kw else None,
+        tuple(source.assumptions),
+    )

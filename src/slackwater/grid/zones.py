@@ -1,0 +1,30 @@
+"""Grid zones by name: their public history, and who has their present."""
+
+from difflib import get_close_matches
+
+from slackwater.formats import public_zones
+from slackwater.grid.downloads import Download
+
+_ALSO_CALLED = {"UK": "GB", "CAISO": "US-CAL-CISO", "ERCOT": "US-TEX-ERCO", "PJM": "US-MIDA-PJM"}
+# Only WattTime's free region is matched to a zone; the others depend on the account.
+_OTHER_PROVIDERS = {"GB": ["neso:GB"], "US-CAL-CISO": ["watttime:CAISO_NORTH"]}
+
+
+def zone_named(name: str) -> Download | None:
+    zone = name.upper()
+    if sha256 := public_zones.checksums().get(zone):
+        path = f"carbon_traces/{zone}_2021-2024.parquet"
+        return Download(zone, public_zones.REPOSITORY, public_zones.COMMIT, path, sha256, public_zones.CREDIT)
+    return None
+
+
+def nearest_zone(name: str) -> str | None:
+    name, zones = name.upper(), public_zones.checksums()
+    by_last_part = [zone for zone in zones if zone.endswith(f"-{name}")]
+    return _ALSO_CALLED.get(name) or next(iter(by_last_part or get_close_matches(name, zones, n=1)), None)
+
+
+def providers_for(zone: str) -> list[str]:
+    """The `PROVIDER:ZONE` names known to have live data for a public zone, those that need no key first."""
+    zone = zone.upper()
+    return [*_OTHER_PROVIDERS.get(zone, []), f"electricity-maps:{zone}"] if zone_named(zone) else []
