@@ -174,7 +174,7 @@ def test_an_override_of_an_unknown_key_is_an_error(folder):
         ({"clusters": [cluster(count=-1)]}, r"hosts.0.count: -1 is not a whole number"),
         ({"clusters": [cluster(memory={})]}, "memorySize or size is missing"),
         ({"clusters": [cluster(powerModel=POWER)]}, "powerModel: means the same as cpuPowerModel"),
-        ({"clusters": [cluster(count=10**6) | {"count": 2}]}, "over the limit"),
+        ({"clusters": [cluster(count=150_000) | {"count": 2}]}, "over the limit"),
         ({"tasks": [task(1), task(1)]}, "an earlier task has the id 1"),
         ({"tasks": [task(1, parents=[2]), task(2, parents=[1])]}, "circle"),
         ({"workloads": [{"type": "trace", "source": {"type": "uri", "uri": "s3://a/b"}}]}, "only file:"),

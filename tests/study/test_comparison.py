@@ -127,3 +127,11 @@ def test_the_report_says_why_nothing_was_held_and_when_nothing_can_fail():
         "The deadline of 1 job is sooner ",
         "No host at a ever fails: the sha",
     ]
+
+
+def test_a_few_early_jobs_do_not_pass_for_a_long_log_and_can_be_left_out():
+    jobs = [job(0), *(job(1000 + at) for at in range(60))]
+    warnings = "\n".join(compare(scenario(jobs, site(grid=grid_of([2, 1] * 600)), **BOTH)).warnings)
+    assert "The first 41.7 d hold only 1 job" in warnings
+    assert "The log covers 59 h, less than ten times" in warnings
+    assert results(jobs, jobs={"skip_first": 1})[0].makespan_s == 60 * 3600

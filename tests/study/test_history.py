@@ -62,3 +62,24 @@ def test_the_quick_form_fits_its_power_to_measured_energy(tmp_path):
     (tmp_path / "grid").write_text("time,g/kWh\n2024-01-01,100\n2024-01-03,100\n")
     (group,) = quick_scenario(Request(tmp_path / "log", tmp_path / "grid"), {}).sites[0].hosts
     assert (group.cores, group.power.idle_w, group.power.peak_w) == (50, 240, 800)
+
+
+def test_jobs_that_the_replay_cannot_run_count_against_it():
+    comparison = compare(scenario([job(started=0), job(0, 1, 3, started=0, gpus=1)]))
+    assert (comparison.history.fidelity.load_error_pct, comparison.history.fidelity.agreement) == (75, "poor")
+    assert "ask for GPUs, and no host has any" in "".join(comparison.warnings)
+
+
+def test_each_kind_of_host_is_fitted_apart_and_footprints_use_what_was_measured(tmp_path):
+    rows = [
+        f"{n}{user}|{user}|2024-01-01T0{n}:00:00|2024-01-01T0{n}:00:00|01:00:00|1|cpu=50{gpus}|{3600 * watts}"
+        for n in range(1, 7)
+        for user, gpus, watts in [("ann", "", 800), ("bo", ",gres/gpu=2", 500)]
+    ]
+    (tmp_path / "log").write_text(
+        "\n".join(["JobID|User|Submit|Start|Elapsed|NNodes|AllocTRES|ConsumedEnergyRaw", *rows])
+    )
+    (tmp_path / "grid").write_text("time,g/kWh\n2024-01-01,100\n2024-01-03,100\n")
+    built = quick_scenario(Request(tmp_path / "log", tmp_path / "grid"), {})
+    assert [group.power.peak_w for group in built.sites[0].hosts] == [800, 200]
+    assert [user.energy_kwh for user in compare(built).history.by_user] == pytest.approx([4.8, 3])

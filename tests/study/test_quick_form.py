@@ -89,3 +89,9 @@ def test_only_the_hosts_that_gpu_jobs_need_get_gpus_and_a_rare_large_job_does_no
     rows = ["0,9h,72,0,2", "0,9h,36,0,1", "36000,1min,144,0,1", "36000,1min,1,0,1", "0,1h,8,2,1"]
     request = files(rows, "submitted,duration,cores,gpus,nodes", hosts=hosts)
     assert [(g.count, g.cores, g.gpus) for g in quick_scenario(request, {}).sites[0].hosts] == expected
+
+
+def test_jobs_that_list_one_core_for_each_of_their_hosts_are_given_those_whole(files):
+    request = files(["0,1h,10,10", "0,9h,36,1", "0,1h,1,1"], "submitted,duration,cores,nodes")
+    scenario = quick_scenario(request, {})
+    assert scenario.workload.log.cores.tolist() == [360, 36, 36]

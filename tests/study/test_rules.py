@@ -16,7 +16,8 @@ def test_interactive_and_debug_work_is_critical_unless_a_rule_says_otherwise():
         job(partition="latest", qos="food"),
     ]
     assert flexible(jobs) == flexible(jobs, flexible="100%") == [False, False, False, True]
-    assert flexible(jobs, rules=[{"qos": "dev*", "slack": "1h"}]) == [False, True, False, True]
+    assert flexible(jobs, rules=[{"slack": "1h"}]) == [False, False, False, True]
+    assert flexible(jobs, rules=[{"qos": "dev*", "critical": False}]) == [False, True, False, True]
     assert flexible(jobs, rules=[{"critical": False}]) == [True] * 4
 
 
@@ -50,3 +51,8 @@ def test_a_rule_overrides_the_logs_own_mark():
 def test_a_rule_that_could_do_nothing_is_refused(rule, message):
     with pytest.raises(InputError, match=message):
         flexible([job()], rules=[rule])
+
+
+def test_a_rule_that_applies_to_no_job_is_warned_of():
+    built = scenario([job(partition="batch")], jobs={"rules": [{"partition": "btach", "critical": True}]})
+    assert built.warnings[0].startswith("jobs.rules.0 applies to no job")

@@ -105,7 +105,7 @@ def test_a_faulty_override_is_refused(write):
 
 def test_prices_are_converted_and_must_share_a_currency(write):
     loaded = load(write(), {"sites.0.price": "€120/MWh", "sites.1.price": "0.3 /kWh"})
-    assert ([site.price_per_kwh for site in loaded.sites], loaded.currency) == ([0.12, 0.3], "€")
+    assert ([site.prices.per_kwh.values[0] for site in loaded.sites], loaded.currency) == ([0.12, 0.3], "€")
     with pytest.raises(InputError, match="EUR and USD"):
         load(write(), {"sites.0.price": "1 EUR/kWh", "sites.1.price": "1 USD/kWh"})
 

@@ -117,7 +117,7 @@ class Replay:
                 self.advance(issued_ms)
                 self._estimates.learn(self._cluster)
             self._site_views = [
-                SimulatedSite(self._cluster, index, site, self._outlooks[index].at(issued_ms))
+                SimulatedSite(self._cluster, index, site, self._outlooks[index], issued_ms)
                 for index, site in enumerate(self._sites)
             ]
         return issued_ms

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from slackwater.cluster.state import MILLI, Cluster, HostStatus, JobState
-from slackwater.forecast import Outlook
+from slackwater.forecast import Outlooks
+from slackwater.forecast.solar import adjusted_intensity, forecast_solar
 from slackwater.model.arrays import Ints
 from slackwater.model.signal import Signal
 from slackwater.model.site import Site
@@ -16,11 +17,16 @@ from slackwater.policy.view import GroupState, Jobs
 
 
 class SimulatedSite:
-    def __init__(self, cluster: Cluster, index: int, site: Site, outlook: Outlook) -> None:
-        self._cluster, self._index, self._outlook = cluster, index, outlook
+    def __init__(self, cluster: Cluster, index: int, site: Site, outlooks: Outlooks, issued_ms: int) -> None:
+        self._cluster, self._index, self._site = cluster, index, site
+        self._outlook, self._exact, self._issued_ms = outlooks.at(issued_ms), outlooks.exact, issued_ms
         self.name, self.hosts, self.rent = site.name, site.hosts, site.rent
-        self.pue, self.price_per_kwh = site.pue, site.price_per_kwh
-        self.cores, self.speed = site.cores, site.speed
+        self.pue, self.cores, self.speed = site.pue, site.cores, site.speed
+
+    @property
+    def price_per_kwh(self) -> float | None:
+        prices = self._site.prices
+        return float(prices.per_kwh.at(self._cluster.globals["now_ms"][0])) if prices else None
 
     @property
     def groups(self) -> Sequence[GroupState]:
@@ -50,7 +56,18 @@ class SimulatedSite:
         return self._outlook.history
 
     def forecast(self, to_ms: int) -> Signal | None:
-        return self._outlook.forecast(to_ms)
+        grid = self._outlook.forecast(to_ms)
+        if grid and (solar_w := self.solar_forecast(grid.to_ms)):
+            return adjusted_intensity(grid, solar_w, self._site.solar_demand_w or self._site.full_load_w)
+        return grid
+
+    def solar_forecast(self, to_ms: int) -> Signal | None:
+        if self._site.solar is None:
+            return None
+        truth = self._site.solar.power_w
+        if self._exact:
+            return truth.between(self._issued_ms, to_ms)
+        return forecast_solar(Outlooks(truth, None).at(self._issued_ms).history, self._issued_ms, to_ms)
 
 
 class SimulatedView:

@@ -8,6 +8,8 @@ import numpy as np
 
 from slackwater.meter.battery import BatteryFlow, battery_flow
 from slackwater.meter.curves import power_w
+from slackwater.meter.solar import blended_intensity, net_of_solar
+from slackwater.meter.transfers import Transfers
 from slackwater.meter.work import NO_POWER, new_sweep, timings_by_span, work_on_hosts
 from slackwater.model.arrays import Floats, Table
 from slackwater.model.demand import Demand, demand_of
@@ -26,6 +28,7 @@ class SiteReading:
     work_energy_kwh: float
     work_carbon_kg: float
     cost: float | None
+    solar_kwh: float | None
     battery: BatteryFlow | None
     embodied_carbon_kg: float | None
 
@@ -49,6 +52,16 @@ class Reading:
         return float(total.values.max(initial=0.0)) / 1000
 
 
+@dataclass(frozen=True, eq=False)
+class _SiteWork:
+    """Before PUE."""
+
+    power_w: list[Signal]
+    transfers: Transfers
+    kwh: float
+    grams: float
+
+
 class Meter:
     """Meters one run. The work is swept once; idle power depends on the period, and is added by `read`.
 
@@ -67,58 +80,74 @@ class Meter:
         self._sites, self._from_ms, self._demand = sites, from_ms, demand_of(workload, sites)
         self._first_hosts = np.cumsum([0, *(site.host_count for site in sites)]).tolist()
         self.job_energy_kwh, self.job_carbon_kg = np.zeros((2, len(workload.log)))
-        self._work: list[tuple[list[Signal], float, float]] = []
+        self._work: list[_SiteWork] = []
         by_span = timings_by_span(timings if workload.slows_down else None, len(spans))
         for index, site in enumerate(sites):
-            intensity = site.grid.g_per_kwh.between(from_ms, to_ms)
-            work = work_on_hosts(partial(new_sweep, spans, by_span, self._demand, sites, index, intensity))
+            sweep = partial(new_sweep, spans, by_span, self._demand, sites, index)
+            grid = supply = site.grid.g_per_kwh.between(from_ms, to_ms)
+            work = work_on_hosts(partial(sweep, grid))
             moves = _select(spans, index, Activity.TRANSFER, Activity.TRANSFER)
-            moves_kwh = workload.transfer_kwh[moves["job"]] / 2
-            moves_w, moves_g = _transfers(moves, moves_kwh, intensity)
-            np.add.at(work.job_kwh, moves["job"], moves_kwh)
-            np.add.at(work.job_g, moves["job"], moves_g)
+            transfers = Transfers(moves["from_ms"], moves["to_ms"], workload.transfer_kwh[moves["job"]] / 2)
+            power_w = [work.power_w, transfers.power_w()]
+            if (
+                site.solar
+            ):  # the panels' share depends on the whole load, so jobs' carbon takes a second sweep
+                load_w, _ = self._load(spans, index, power_w, to_ms)
+                supply = blended_intensity(grid, load_w, site.solar.power_w)
+                work = work_on_hosts(partial(sweep, supply))
+            np.add.at(work.job_kwh, moves["job"], transfers.kwh)
+            np.add.at(work.job_g, moves["job"], transfers.each(supply, grid))
             self.job_energy_kwh += site.pue * work.job_kwh
             self.job_carbon_kg += site.pue * work.job_g / 1000
-            kwh, grams = _integrate(work.power_w, intensity)
-            self._work.append(([work.power_w, moves_w], kwh + moves_kwh.sum(), grams + moves_g.sum()))
+            kwh, grams = _kwh(work.power_w) + transfers.kwh.sum(), _weighted(work.power_w, supply)
+            self._work.append(_SiteWork(power_w, transfers, kwh, grams + transfers.each(supply, grid).sum()))
 
     def read(self, spans: Table, to_ms: int) -> Reading:
         """`spans` must record sleep up to `to_ms`."""
         return Reading([self._read_site(spans, index, to_ms) for index in range(len(self._sites))])
 
-    def _read_site(self, spans: Table, index: int, to_ms: int) -> SiteReading:
+    def _load(
+        self, spans: Table, index: int, work_w: list[Signal], to_ms: int
+    ) -> tuple[Signal, float | None]:
+        """All that a site draws, and any rent."""
         site, first_host, from_ms = self._sites[index], self._first_hosts[index], self._from_ms
-        rent = None
         if site.rent:
             held = _select(spans, index, Activity.STARTING, Activity.SAVING)
-            hosts_w, rent = _rented(held, site, first_host, self._demand)
+            idle_w, rent = _rented(held, site, first_host, self._demand)
         else:
-            hosts_w = _owned(
-                _select(spans, index, Activity.ASLEEP, Activity.ASLEEP), site, first_host, from_ms, to_ms
-            )
-        idle_w = Signal.sum([*hosts_w, Signal.constant(site.background_w, from_ms, to_ms)], from_ms, to_ms)
-        intensity = site.grid.g_per_kwh.between(from_ms, to_ms)
-        idle_kwh, idle_g = _integrate(idle_w, intensity)
+            naps = _select(spans, index, Activity.ASLEEP, Activity.ASLEEP)
+            idle_w, rent = _owned(naps, site, first_host, from_ms, to_ms), None
+        total_w = Signal.sum(
+            [*idle_w, Signal.constant(site.background_w, from_ms, to_ms), *work_w], from_ms, to_ms
+        )
+        return Signal(total_w.edges_ms, site.pue * total_w.values), rent
 
-        work_w, work_kwh, work_g = self._work[index]
-        total_w = Signal.sum([idle_w, *work_w], from_ms, to_ms)
-        total_w = Signal(total_w.edges_ms, site.pue * total_w.values)
-        energy_kwh, grams = site.pue * (idle_kwh + work_kwh), site.pue * (idle_g + work_g)
-        flow, embodied_kg = None, None
+    def _read_site(self, spans: Table, index: int, to_ms: int) -> SiteReading:
+        site, work, from_ms = self._sites[index], self._work[index], self._from_ms
+        intensity = site.grid.g_per_kwh.between(from_ms, to_ms)
+        grid_w, rent = self._load(spans, index, work.power_w, to_ms)
+        solar_kwh = flow = embodied_kg = bill = None
+        if site.solar:
+            load_kwh, grid_w = _kwh(grid_w), net_of_solar(grid_w, site.solar.power_w)
+            solar_kwh = load_kwh - _kwh(grid_w)
         if battery := site.battery:
-            flow = battery_flow(battery, total_w, intensity)
-            stored_kwh, stored_g = _integrate(flow.charging_w, intensity)
-            total_w, energy_kwh, grams = flow.grid_w, energy_kwh + stored_kwh, grams + stored_g
+            flow = battery_flow(battery, grid_w, intensity)
+            grid_w = flow.grid_w
             embodied_kg = battery.embodied_kg * (to_ms - from_ms) / (battery.lifetime_ms or np.inf)
 
-        bill = None if site.price_per_kwh is None else site.price_per_kwh * float(energy_kwh)
+        def from_grid(per_kwh: Signal) -> float:
+            return _weighted(grid_w, per_kwh) + site.pue * work.transfers.in_no_time(per_kwh)
+
+        if site.prices:
+            bill = from_grid(site.prices.per_kwh.between(from_ms, to_ms))
         return SiteReading(
-            power_w=total_w,
-            energy_kwh=float(energy_kwh),
-            carbon_kg=float(grams / 1000),
-            work_energy_kwh=float(site.pue * work_kwh),
-            work_carbon_kg=float(site.pue * work_g / 1000),
+            power_w=grid_w,
+            energy_kwh=from_grid(Signal.constant(1, from_ms, to_ms)) + (solar_kwh or 0.0),
+            carbon_kg=from_grid(intensity) / 1000,
+            work_energy_kwh=float(site.pue * work.kwh),
+            work_carbon_kg=float(site.pue * work.grams / 1000),
             cost=None if bill is None and rent is None else (bill or 0.0) + (rent or 0.0),
+            solar_kwh=solar_kwh,
             battery=flow,
             embodied_carbon_kg=embodied_kg,
         )
@@ -129,22 +158,13 @@ def _select(spans: Table, site: int, first: int, last: int) -> Table:
     return spans.compress((activity >= int(first)) & (activity <= int(last)) & (spans["site"] == site))
 
 
-def _integrate(power: Signal, intensity: Signal) -> tuple[float, float]:
-    """Kilowatt-hours and grams."""
-    kwh = (power.values * np.diff(power.edges_ms)).sum() / WATT_MS_PER_KWH
-    return kwh, (power.values * np.diff(intensity.area_until(power.edges_ms))).sum() / WATT_MS_PER_KWH
+def _kwh(power_w: Signal) -> float:
+    return float((power_w.values * np.diff(power_w.edges_ms)).sum()) / WATT_MS_PER_KWH
 
 
-def _transfers(moves: Table, kwh: Floats, intensity: Signal) -> tuple[Signal, Floats]:
-    """Their power, and each one's grams. One that takes no time has energy but adds nothing to the peak."""
-    from_ms, to_ms = moves["from_ms"], moves["to_ms"]
-    length_ms = (to_ms - from_ms).clip(min=1)
-    g_per_kwh = np.where(
-        to_ms > from_ms, intensity.integral(from_ms, to_ms) / length_ms, intensity.at(from_ms)
-    )
-    return Signal.stack(
-        from_ms, to_ms, kwh * WATT_MS_PER_KWH / length_ms * (to_ms > from_ms)
-    ), kwh * g_per_kwh
+def _weighted(power_w: Signal, per_kwh: Signal) -> float:
+    """Grams, or money."""
+    return float((power_w.values * np.diff(per_kwh.area_until(power_w.edges_ms))).sum()) / WATT_MS_PER_KWH
 
 
 def _per_host(site: Site, by_group: list[float]) -> Floats:

@@ -15,12 +15,12 @@ class Waits:
 
 @dataclass(frozen=True, eq=False)
 class Fidelity:
-    """`run-now` against the log, over the jobs that have a real start and that it completed."""
+    """`run-now` against the log. Waits are of the jobs that have a real start and that it completed."""
 
     jobs: int
     real: Waits
     replayed: Waits
-    load_error_pct: float  # the share of core-hours that ran in another hour than they really did
+    load_error_pct: float  # the share of core-hours that the replay runs in another hour, or never
     real_cores: Signal = field(repr=False)
     replayed_cores: Signal = field(repr=False)
 
@@ -56,6 +56,7 @@ class History:
     by_account: tuple[Footprint, ...]  # on Kubernetes, by namespace
     measured_jobs: int  # that held whole hosts, and whose energy the log gives
     measured_over_modelled: float | None
+    account_word: str = "Account"
 
     def summary(self) -> dict[str, Any]:
         fidelity = self.fidelity and {

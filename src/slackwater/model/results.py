@@ -19,6 +19,7 @@ class SiteResult:
     energy_kwh: float
     carbon_kg: float
     jobs_completed: int
+    solar_kwh: float | None = None  # the part of `energy_kwh` that its panels supplied
     embodied_carbon_kg: float | None = None  # of its battery, for the period; not part of `carbon_kg`
 
 

@@ -139,7 +139,7 @@ class Grid:
 
 @dataclass(frozen=True, eq=False)
 class Forecast(Signal):
-    """`values` is the median. The truth should lie below `low` a tenth of the time, and above `high` a tenth."""
+    """`values` is the median. The truth should be below `low`, and above `high`, a tenth of the time each."""
 
     low: Floats
     high: Floats

@@ -9,7 +9,7 @@ from typing import Literal
 
 from slackwater.model.failures import Outages
 from slackwater.model.power import PowerModel
-from slackwater.model.signal import Grid
+from slackwater.model.signal import Grid, Prices, Solar
 from slackwater.model.units import HOUR_MS
 
 MAX_HOSTS = 200_000
@@ -173,10 +173,12 @@ class Site:
     hosts: tuple[HostGroup, ...]
     scheduler: Scheduler = field(default_factory=Scheduler)
     pue: float = 1.0
-    price_per_kwh: float | None = None
+    prices: Prices | None = None
     rent: Rent | None = None
     outages: tuple[Outages, ...] = ()  # one that neighbouring sites all hold draws from all their hosts
     battery: Battery | None = None
+    solar: Solar | None = None
+    solar_demand_w: float | None = None  # what policies take the panels to be a share of; default: full load
     background_w: float = 0.0  # storage, network and whatever else is always on
 
     @property
@@ -192,6 +194,14 @@ class Site:
     def speed(self) -> float:
         """The mean over the cores."""
         return sum(g.count * g.cores_for_jobs * g.speed for g in self.hosts) / self._cores_on_hosts
+
+    @cached_property
+    def full_load_w(self) -> float:
+        hosts_w = sum(
+            g.count * (g.power.peak_w + g.gpus * (g.gpu_power.peak_w if g.gpu_power else 0))
+            for g in self.hosts
+        )
+        return self.pue * (hosts_w + self.background_w)
 
     @property
     def _cores_on_hosts(self) -> float:

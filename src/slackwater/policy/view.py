@@ -55,8 +55,11 @@ class SiteView(Protocol):
     cores: float  # all that jobs may use
     speed: float  # the mean over those cores
     pue: float
-    price_per_kwh: float | None
     rent: Rent | None  # with its quotas
+
+    @property
+    def price_per_kwh(self) -> float | None:
+        """At present."""
 
     @property
     def groups(self) -> Sequence[GroupState]: ...
@@ -70,7 +73,13 @@ class SiteView(Protocol):
         """Past carbon intensity, in g/kWh."""
 
     def forecast(self, to_ms: int) -> Signal | None:
-        """Carbon intensity from now. It may end before `to_ms`, and is None with too little history."""
+        """Carbon intensity from now. It may end before `to_ms`, and is None with too little history.
+
+        With solar panels, it is that of the whole supply: weighted by what they and the grid each give.
+        """
+
+    def solar_forecast(self, to_ms: int) -> Signal | None:
+        """In watts. None without panels, or with less than a day of their history."""
 
 
 class View(Protocol):

@@ -13,7 +13,7 @@ def fidelity_sentence(fidelity: Fidelity) -> str:
     return (
         f"run-now reproduces the log {_HOW[fidelity.agreement]}: its mean wait is "
         f"{duration(fidelity.replayed.mean_s)} against a real {duration(fidelity.real.mean_s)}, and "
-        f"{percent(fidelity.load_error_pct)} of the load falls in another hour."
+        f"{percent(fidelity.load_error_pct)} of the load is not in its real hour."
     )
 
 
@@ -24,9 +24,8 @@ def footprint_sentence(history: History) -> str:
         f"{number(total.energy_kwh)} kWh, counting only the cores and GPUs that jobs held."
     )
     if ratio := history.measured_over_modelled:
-        said += (
-            f" The measured energy of {counted(history.measured_jobs, 'job')} is {ratio:.0%} of the modelled."
-        )
+        measured = counted(history.measured_jobs, "job")
+        said += f" It uses the measured energy of {measured}, {ratio:.0%} of the model's."
     return said
 
 

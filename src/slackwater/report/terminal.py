@@ -46,7 +46,7 @@ def _print_history(past: History, console: Console) -> None:
         console.print(plain(history.fidelity_sentence(past.fidelity)))
     console.print()
     console.print(plain(history.footprint_sentence(past)))
-    for heading, footprints in (("User", past.by_user), ("Account", past.by_account)):
+    for heading, footprints in (("User", past.by_user), (past.account_word, past.by_account)):
         if rows := history.largest(footprints, 6):
             console.print()
             console.print(tabulate({heading: [row.name for row in rows]}, history.columns(rows)))

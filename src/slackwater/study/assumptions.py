@@ -5,6 +5,7 @@ from math import inf
 
 import numpy as np
 
+from slackwater.model.jobs import JobLog
 from slackwater.model.power import Curve, PowerModel
 from slackwater.model.site import HostGroup, Overcommit, Site
 from slackwater.model.units import UNKNOWN, counted, format_duration, format_instant
@@ -27,7 +28,8 @@ def workload_assumptions(keys: ScenarioKeys, workload: Workload) -> Iterator[str
 
     limits = ["until its deadline"] if (workload.slack_ms == UNKNOWN).any() else []
     if (slack_ms := workload.slack_ms.max()) != UNKNOWN:
-        limits.append(f"for up to {format_duration(slack_ms)}")
+        least_ms = workload.slack_ms[workload.slack_ms != UNKNOWN].min()
+        limits.append(f"for up to {' to '.join(dict.fromkeys(map(format_duration, (least_ms, slack_ms))))}")
     yield f"{workload.flexible.mean():.0%} of jobs may be held, each {' or, without one, '.join(limits)}."
     yield from _describe_rules(keys, workload)
     yield _describe_runtimes(workload)
@@ -60,12 +62,20 @@ def host_list_assumptions(keys: ScenarioKeys, readers: Readers) -> Iterator[str]
                 yield f"{inventory.source}: {POWER_IS_GUESSED}"
 
 
+def idle_rules(keys: ScenarioKeys, log: JobLog) -> Iterator[str]:
+    """Warnings, since such a rule is most likely mistyped."""
+    applied = set(np.unique(apply_rules(keys.jobs.rules, log).rule))
+    for number in sorted(set(range(len(keys.jobs.rules))) - applied):
+        yield f"jobs.rules.{number} applies to no job. Check its names, and the rules before it."
+
+
 def _describe_rules(keys: ScenarioKeys, workload: Workload) -> Iterator[str]:
     log = workload.log
     ruling = apply_rules(keys.jobs.rules, log)
     for number in range(len(keys.jobs.rules)):
-        yield f"jobs.rules.{number} applies to {counted((ruling.rule == number).sum(), 'job')}."
-    if by_default := (ruling.critical & (ruling.rule == UNKNOWN)).sum():
+        if jobs := (ruling.rule == number).sum():
+            yield f"jobs.rules.{number} applies to {counted(jobs, 'job')}."
+    if by_default := (ruling.critical & ~ruling.overrules).sum():
         yield f"Interactive and debug work is critical: {counted(by_default, 'job')}."
     if (
         log.partition
@@ -110,8 +120,10 @@ def describe_site(site: Site) -> str:
     ]
     if site.background_w:
         said.append(f"{site.background_w:g} W of other load")
-    if site.price_per_kwh is not None:
-        said.append(f"A kWh costs {site.price_per_kwh:g}")
+    if prices := site.prices:
+        said.append(f"A kWh costs {prices.per_kwh.mean():.4g} on average, from {prices.source}")
+    if site.solar:
+        said.append(f"Solar output is from {site.solar.source}; a surplus earns nothing")
     if (over := scheduler.overcommit) != Overcommit():
         said.append(
             f"Cores are promised {over.cores:g}, memory {over.memory:g} and GPUs {over.gpus:g} times over"
@@ -127,7 +139,8 @@ def describe_site(site: Site) -> str:
     for outages in site.outages:
         down, up = (format_duration(ms.mean()) for ms in (outages.duration_ms, outages.interval_ms))
         said.append(f"On average {outages.share.mean():.0%} of hosts fail for {down} after every {up}")
-    return ". ".join(said) + "."
+    notes = (note for supply in (site.prices, site.solar) if supply for note in supply.assumptions)
+    return " ".join([". ".join(said) + ".", *notes])
 
 
 def _describe_group(group: HostGroup) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from slackwater.model.arrays import Bools, Ints
 from slackwater.model.history import History
 from slackwater.model.results import PolicyResult
 from slackwater.model.signal import Grid
@@ -30,7 +31,16 @@ def warnings(
     scenario: Scenario, runs: Sequence[Run], results: Sequence[PolicyResult], past: History | None
 ) -> Iterator[str]:
     workload, from_ms = scenario.workload, runs[0].from_ms
-    length_ms, slack_ms = int(workload.log.submitted_ms[-1]) - from_ms, workload.longest_wait_ms
+    yield from scenario.warnings
+    submitted_ms, slack_ms = workload.log.submitted_ms, workload.longest_wait_ms
+    early = _early_jobs(submitted_ms)
+    length_ms = int(submitted_ms[-1] - submitted_ms[early])
+    if early:
+        yield (
+            f"The first {format_duration(submitted_ms[early] - from_ms)} hold only {counted(early, 'job')}, "
+            "so idle power dilutes the whole site's saving. "
+            f"To leave them out, set `jobs.skip_first` to {early}."
+        )
     if length_ms < 10 * slack_ms and any(result.jobs_held for result in results):
         yield (
             f"The log covers {format_duration(length_ms)}, less than ten times the slack of "
@@ -61,11 +71,12 @@ def warnings(
         struck = [site for site in scenario.sites if outages in site.outages]
         if outages.share.max() * sum(site.host_count for site in struck) < 0.5:
             yield f"No host at {struck[0].name} ever fails: the share that would rounds to none."
-    if results[0].cost is None and any(site.price_per_kwh is not None for site in scenario.sites):
+    if results[0].cost is None and any(site.prices for site in scenario.sites):
         yield "Some sites have no price, so no cost is given."
     for run, result in zip(runs, results, strict=True):
         if rejected := int(run.jobs.rejected.sum()):
-            yield f"{run.name}: {rejected:,} of the jobs never ran, as they ask for more than their site has."
+            lack = _what_they_lack(scenario, run.jobs.rejected)
+            yield f"{run.name}: {rejected:,} of the jobs never ran, as they ask for {lack}."
         if result.jobs_completed != results[0].jobs_completed:
             yield (
                 f"{run.name} completed {counted(result.jobs_completed, 'job')} and {results[0].name} "
@@ -84,9 +95,25 @@ def _doubts_from(past: History, workload: Workload) -> Iterator[str]:
         yield f"Measured energy is {ratio:.2g} times the modelled. Correct `power` or `jobs.utilisation`."
     if left_out := len(log) - past.total.jobs:
         yield f"The footprint leaves out {counted(left_out, 'job')} with no start or no grid data."
-    wide = log.hosts > 1 if log.hosts is not None else np.zeros(len(log), bool)
-    if wide.any() and np.mean(log.cores[wide] == log.hosts[wide]) > 0.5:  # type: ignore[index]
-        yield (
-            "Most jobs on several hosts list one core for each. If they had those hosts to themselves, "
-            "give the hosts' cores and set `jobs.whole_hosts: true`."
-        )
+
+
+def _early_jobs(submitted_ms: Ints) -> int:
+    """How many jobs, one in a hundred at most, come so early that they make a third of the log's length.
+
+    An export by dates has those that were already running or waiting when it begins.
+    """
+    first_ms = submitted_ms[: len(submitted_ms) // 100 + 2]
+    if len(submitted_ms) < 50 or 3 * (first_ms[-1] - first_ms[0]) <= submitted_ms[-1] - first_ms[0]:
+        return 0
+    return int(first_ms.searchsorted(first_ms[-1] - (first_ms[-1] - first_ms[0]) // 10))
+
+
+def _what_they_lack(scenario: Scenario, rejected: Bools) -> str:
+    log, groups = scenario.workload.log, [group for site in scenario.sites for group in site.hosts]
+    if log.gpus is not None and log.gpus[rejected].any() and not any(group.gpus for group in groups):
+        return "GPUs, and no host has any"
+    if log.memory_mib is not None and (log.memory_mib[rejected] > max(g.memory_mib for g in groups)).any():
+        return "more memory than any host has"
+    return (
+        f"more cores, memory or GPUs than their {'partition' if scenario.workload.partition else 'site'} has"
+    )

@@ -8,6 +8,7 @@ import numpy as np
 from slackwater.meter import Reading
 from slackwater.model.history import History
 from slackwater.model.results import Comparison, PolicyResult, ShareResult, SiteResult
+from slackwater.model.signal import Grid
 from slackwater.model.units import SECOND_MS
 from slackwater.model.workload import Draw, Workload, draw_share
 from slackwater.policy import POLICIES
@@ -25,7 +26,7 @@ def compare(scenario: Scenario, on_progress: OnProgress = lambda name, done: Non
     """Replay the jobs under each policy. Savings are against the first."""
     study = _Study(scenario, on_progress)
     log = scenario.workload.log
-    if not covered(study.grids, study.from_ms, int(log.submitted_ms[-1]) + 1):  # no need to run to find out
+    if not covered(study.signals, study.from_ms, int(log.submitted_ms[-1]) + 1):  # no need to run to find out
         study.require_coverage(int((log.submitted_ms + log.duration_ms).max()))
 
     runs = [study.run(policy, scenario.workload, policy.name) for policy in scenario.policies]
@@ -68,6 +69,12 @@ class _Study:
     def __init__(self, scenario: Scenario, on_progress: OnProgress) -> None:
         self._scenario, self._on_progress = scenario, on_progress
         self.grids = [site.grid for site in scenario.sites]
+        # Solar output and prices must cover a run just as grids must.
+        self.signals = [
+            *self.grids,
+            *(Grid(site.solar.power_w, source=site.solar.source) for site in scenario.sites if site.solar),
+            *(Grid(site.prices.per_kwh, source=site.prices.source) for site in scenario.sites if site.prices),
+        ]
         self.from_ms = int(scenario.workload.log.submitted_ms[0])
 
     def run(self, policy: NamedPolicy, workload: Workload, label: str) -> Run:
@@ -75,7 +82,7 @@ class _Study:
         return Run(self._scenario, policy, workload, lambda ended: self._on_progress(label, ended / jobs))
 
     def require_coverage(self, to_ms: int) -> None:
-        require_coverage(self.grids, self.from_ms, to_ms, self._scenario.workload.longest_wait_ms)
+        require_coverage(self.signals, self.from_ms, to_ms, self._scenario.workload.longest_wait_ms)
 
     def history(self, runs: list[Run]) -> History:
         scenario, run_now = self._scenario, NamedPolicy("run-now", POLICIES["run-now"], {})
@@ -97,7 +104,7 @@ class _Study:
             if (
                 used
                 and run.jobs.completed.sum() >= baseline.jobs.completed.sum()
-                and covered(self.grids, self.from_ms, run.to_ms)
+                and covered(self.signals, self.from_ms, run.to_ms)
             ):
                 best = run if best is None or (_saving_pct(run, best, to_ms) or 0) > 0 else best
         return best
@@ -153,7 +160,9 @@ def _result(
         p95_wait_s=float(np.percentile(waits_s, 95)) if waits_s.size else None,
         makespan_s=(run.to_ms - run.from_ms) / SECOND_MS,
         sites={
-            name: SiteResult(site.energy_kwh, site.carbon_kg, completed, site.embodied_carbon_kg)
+            name: SiteResult(
+                site.energy_kwh, site.carbon_kg, completed, site.solar_kwh, site.embodied_carbon_kg
+            )
             for (name, site), completed in zip(by_name.items(), completed_at, strict=True)
         },
         power_w={name: site.power_w for name, site in by_name.items()},

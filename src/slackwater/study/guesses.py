@@ -67,7 +67,11 @@ def guess_hosts(log: JobLog, hosts: int | None, cores: int | None) -> Inventory:
         notes.append("Cores per host are a guess from the sizes of the jobs.")
 
     uses_gpus = np.zeros(len(log), bool) if log.gpus is None else log.gpus > 0
-    kinds = [_machines_for(log.only(jobs), cores) for jobs in (~uses_gpus, uses_gpus) if jobs.any()]
+    whole = holds_whole_hosts(log)
+    cores = cores or (_cores_per_host(log) if whole else None)
+    kinds = [_machines_for(log.only(jobs), cores, whole) for jobs in (~uses_gpus, uses_gpus) if jobs.any()]
+    if log.inventory:
+        notes.append("With hosts or cores given by number, the log's partitions all share them.")
     if uses_gpus.any():
         notes.append(f"Hosts with GPUs have {kinds[-1].gpus} each, a guess from the jobs that use them.")
     if not hosts and (log.machine_cores or log.machine_hosts):
@@ -85,11 +89,20 @@ def guess_hosts(log: JobLog, hosts: int | None, cores: int | None) -> Inventory:
     return Inventory(tuple(kinds), log.source, "guess", log.platform, tuple(notes))
 
 
-def _machines_for(log: JobLog, cores: int | None) -> Machines:
+def holds_whole_hosts(log: JobLog) -> bool:
+    """Nobody asks for one core on each of many hosts, unless a host always comes whole."""
+    if log.hosts is None or not (wide := log.hosts > 1).any():
+        return False
+    return bool(np.mean(log.cores[wide] == log.hosts[wide]) > 0.5)
+
+
+def _machines_for(log: JobLog, cores: int | None, whole: bool) -> Machines:
     """For jobs that all use GPUs, or that all do not."""
+    from_ms = log.started_ms if log.started_ms is not None and _has_starts(log) else log.submitted_ms
     gpus, cores_fit = 0, _cores_per_host(log)
     if log.gpus is not None and log.gpus.any():
-        gpus = _GPUS_PER_HOST
+        at_once = Signal.stack(from_ms, from_ms + log.duration_ms, np.ceil(log.gpus))
+        gpus = min(_GPUS_PER_HOST, round(float(at_once.values.max())))
         if log.hosts is not None and log.hosts.all():
             gpus = min(math.ceil(float((log.gpus / log.hosts).max())), MAX_GPUS_PER_HOST)
         cores_fit = max(cores_fit, math.ceil(float((log.cores / np.ceil(log.gpus)).max())))  # the finest cut
@@ -98,7 +111,9 @@ def _machines_for(log: JobLog, cores: int | None) -> Machines:
     if log.gpus is not None and gpus:
         hosts_each = np.maximum(hosts_each, _hosts_taken(log.gpus, gpus))
 
-    from_ms = log.started_ms if log.started_ms is not None and _has_starts(log) else log.submitted_ms
+    if whole and log.hosts is not None:
+        hosts_each = np.maximum(np.ceil(hosts_each), log.hosts)
+
     demand = Signal.stack(from_ms, from_ms + log.duration_ms, hosts_each)
     enough = float(demand.values.max())
     if not _has_starts(log):

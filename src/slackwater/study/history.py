@@ -24,8 +24,9 @@ def history(workload: Workload, sites: Sequence[Site], run_now: Outcomes) -> His
     assert log.started_ms is not None
     from_ms, to_ms = log.started_ms, log.started_ms + log.duration_ms
     counted, kwh, kg = np.zeros(len(log), bool), np.zeros(len(log)), np.zeros(len(log))
+    measured, measured_w = _measured_w(log, held)
     for index, site in enumerate(sites):
-        intensity, power_w = site.grid.g_per_kwh, site.pue * held.power_w
+        intensity, power_w = site.grid.g_per_kwh, site.pue * np.where(measured, measured_w, held.power_w)
         known_ms = Signal(intensity.edges_ms, 1.0 - np.isnan(intensity.values)).integral(from_ms, to_ms)
         here = (workload.home == index) & (from_ms != UNKNOWN) & (known_ms > log.duration_ms - 0.5)
         counted |= here
@@ -39,22 +40,30 @@ def history(workload: Workload, sites: Sequence[Site], run_now: Outcomes) -> His
         total=Footprint("all", int(counted.sum()), *(float(amount.sum()) for amount in amounts[1:])),
         by_user=_footprints(log.user, amounts),
         by_account=_footprints(log.account or log.namespace, amounts),
+        account_word="Namespace" if log.namespace and not log.account else "Account",
         measured_jobs=measured_jobs,
         measured_over_modelled=ratio,
     )
 
 
-def measured_over_modelled(log: JobLog, held: Held) -> tuple[int, float | None]:
-    """Slurm gives a job the energy of its whole hosts, so only jobs that had them alone can be compared."""
-    if log.energy_kwh is None:
-        return 0, None
-    modelled_kwh = held.power_w * log.duration_ms / WATT_MS_PER_KWH
-    # A counter that wrapped or stood still gives figures that no host could draw.
-    plausible = (log.energy_kwh > modelled_kwh / 20) & (log.energy_kwh < modelled_kwh * 20)
-    usable = held.whole_hosts & plausible & (log.duration_ms >= _SHORTEST_MEASURED_MS)
+def measured_over_modelled(log: JobLog, held: Held, group: int | None = None) -> tuple[int, float | None]:
+    """Over all hosts or one group: how many jobs can be compared, and the ratio if they are enough."""
+    usable, measured_w = _measured_w(log, held)
+    if group is not None:
+        usable &= held.group == group
     if usable.sum() < _FEWEST_MEASURED:
         return 0, None
-    return int(usable.sum()), float(log.energy_kwh[usable].sum() / modelled_kwh[usable].sum())
+    run_ms = log.duration_ms[usable]
+    return int(usable.sum()), float((measured_w[usable] @ run_ms) / (held.power_w[usable] @ run_ms))
+
+
+def _measured_w(log: JobLog, held: Held) -> tuple[Bools, Floats]:
+    """Slurm gives a job the energy of its whole hosts, so it is the job's own only if it had them alone."""
+    kwh = np.zeros(len(log)) if log.energy_kwh is None else log.energy_kwh
+    measured_w = kwh * WATT_MS_PER_KWH / log.duration_ms
+    # A counter that wrapped or stood still gives figures that no host could draw.
+    plausible = (measured_w > held.power_w / 20) & (measured_w < held.power_w * 20)
+    return held.whole_hosts & plausible & (log.duration_ms >= _SHORTEST_MEASURED_MS), measured_w
 
 
 def _footprints(labels: Labels | None, amounts: list[Bools | Floats]) -> tuple[Footprint, ...]:
@@ -73,20 +82,19 @@ def _fidelity(log: JobLog, started_ms: Ints, replay: Outcomes) -> Fidelity | Non
     both = (started_ms != UNKNOWN) & replay.completed
     if not both.any():
         return None
-    started_ms, cores = started_ms[both], log.cores[both]
-    real = Signal.stack(started_ms, started_ms + log.duration_ms[both], cores)
-    replayed = Signal.stack(replay.started_ms[both], replay.finished_ms[both], cores)
+    ran = started_ms != UNKNOWN
+    real = Signal.stack(started_ms[ran], started_ms[ran] + log.duration_ms[ran], log.cores[ran])
+    replayed = Signal.stack(replay.started_ms[both], replay.finished_ms[both], log.cores[both])
     hours_ms = np.arange(
         min(real.from_ms, replayed.from_ms), max(real.to_ms, replayed.to_ms) + HOUR_MS, HOUR_MS
     )
     real_by_hour, replayed_by_hour = (np.diff(load.area_until(hours_ms)) for load in (real, replayed))
-    # Work that moved is missing from one hour and extra in another, so half the difference counts it once.
-    moved = np.abs(real_by_hour - replayed_by_hour).sum() / 2
+    missing = (real_by_hour - replayed_by_hour).clip(min=0).sum()  # it ran in another hour, or never
     return Fidelity(
         jobs=int(both.sum()),
-        real=_waits((started_ms - log.submitted_ms[both]).clip(min=0)),
+        real=_waits((started_ms - log.submitted_ms)[both].clip(min=0)),
         replayed=_waits(replay.wait_ms[both]),
-        load_error_pct=float(100 * moved / real_by_hour.sum()),
+        load_error_pct=float(100 * missing / real_by_hour.sum()),
         real_cores=real,
         replayed_cores=replayed,
     )

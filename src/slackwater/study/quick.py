@@ -1,7 +1,7 @@
 """The quick form: a scenario drafted from nothing but a job log and grid data."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import inf
 from pathlib import Path
@@ -13,13 +13,14 @@ from slackwater.meter.held import held_by_jobs
 from slackwater.model.errors import InputError
 from slackwater.model.units import UNKNOWN, counted, format_instant, parse_duration_ms, parse_instant_ms
 from slackwater.study.document import Document
-from slackwater.study.guesses import Start, guess_hosts, guess_start
+from slackwater.study.guesses import Start, guess_hosts, guess_start, holds_whole_hosts
 from slackwater.study.history import measured_over_modelled
 from slackwater.study.readers import Readers
 from slackwater.study.scenario import Scenario, build
 from slackwater.study.sections.hosts import POWER_IS_GUESSED, with_guessed_power
 
 _HOSTS = "sites.0.hosts"
+_WHOLE_HOSTS = "Most jobs on several hosts list one core for each, so hosts are guessed to come whole."
 
 
 @dataclass(frozen=True)
@@ -72,18 +73,23 @@ def _fitted_draft(request: Request, folder: Path, readers: Readers) -> _Draft:
     if readers.jobs(folder / _seen_from(folder, request.jobs), request.hints).energy_kwh is None:
         return draft
     guessed = draft.build(folder, {}, readers)
-    jobs, scale = measured_over_modelled(guessed.workload.log, held_by_jobs(guessed.workload, guessed.sites))
-    if scale is None:
+    log, held = guessed.workload.log, held_by_jobs(guessed.workload, guessed.sites)
+    jobs, overall = measured_over_modelled(log, held)
+    if overall is None:
         return draft
-    note = f"Power is fitted to the measured energy of {counted(jobs, 'job')}; its idle share is a guess."
-    return _draft(request, folder, readers, scale, note)
+    scales = [measured_over_modelled(log, held, g)[1] or overall for g in range(len(guessed.sites[0].hosts))]
+    note = (
+        f"Power is fitted to the measured energy of {counted(jobs, 'job')}, so the two agree by design. "
+        "Its idle share is a guess."
+    )
+    return _draft(request, folder, readers, scales, note)
 
 
 def _draft(
     request: Request,
     folder: Path,
     readers: Readers,
-    power_scale: float = 1.0,
+    power_scales: Sequence[float] = (),
     power_note: str = POWER_IS_GUESSED,
 ) -> _Draft:
     """A commented scenario file that will lie in `folder`."""
@@ -112,15 +118,17 @@ def _draft(
         slack=slack,
         by_deadline=not request.slack and log.deadline_ms is not None and (log.deadline_ms != UNKNOWN).any(),
         none_marked=none_marked,
+        whole_hosts=holds_whole_hosts(log),
         grid=str(grid_path),
         inventory=inventory,
         host_notes=[*inventory.assumptions, power_note],
-        groups=with_guessed_power(inventory.groups, power_scale),
+        groups=with_guessed_power(inventory.groups, power_scales),
         watts=lambda model: f"{{curve: linear, idle: {model.idle_w:.0f} W, peak: {model.peak_w:.0f} W}}",
         inf=inf,
     )
     guesses = [
         ("start", start.why),
+        ("jobs.whole_hosts", _WHOLE_HOSTS * holds_whole_hosts(log)),
         ("jobs.flexible", "The log marks no job as flexible; its marks are ignored." * none_marked),
         *((f"{_HOSTS}.0.count", note) for note in inventory.assumptions),
         (f"{_HOSTS}.0.power" if len(inventory.groups) == 1 else _HOSTS, power_note),

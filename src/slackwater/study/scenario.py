@@ -10,7 +10,12 @@ from slackwater.formats import Hints
 from slackwater.model.errors import InputError
 from slackwater.model.site import Site
 from slackwater.model.workload import Workload
-from slackwater.study.assumptions import describe_site, host_list_assumptions, workload_assumptions
+from slackwater.study.assumptions import (
+    describe_site,
+    host_list_assumptions,
+    idle_rules,
+    workload_assumptions,
+)
 from slackwater.study.document import Document
 from slackwater.study.keys import validate
 from slackwater.study.policies import NamedPolicy, find_policy
@@ -35,6 +40,7 @@ class Scenario:
     currency: str
     generated: bool
     assumptions: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
 
 
 def load(path: str | PathLike[str], overrides: Mapping[str, object] | None = None) -> Scenario:
@@ -49,7 +55,8 @@ def build(document: Document, overrides: Mapping[str, object], readers: Readers)
     policies = _policies(document, keys)
     try:
         log = readers.jobs(keys.jobs.file, Hints(keys.jobs.timezone, tuple(keys.jobs.columns.items())))
-        sites, money = build_sites(keys, readers, log.platform), currency(keys)
+        sites = build_sites(keys, readers, log.platform)
+        money = currency(keys, sites)
         workload = build_workload(keys, log, sites)
     except InputError as error:
         raise document.error((), str(error)) from None
@@ -70,6 +77,7 @@ def build(document: Document, overrides: Mapping[str, object], readers: Readers)
         flexible_shares=tuple(sorted(set(keys.flexible_shares))),
         currency=money,
         generated=keys.generated,
+        warnings=tuple(idle_rules(keys, workload.log)),
         assumptions=(
             *workload_assumptions(keys, workload),
             forecast,

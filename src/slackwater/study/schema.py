@@ -28,6 +28,7 @@ from slackwater.study.sections.failures import Failures
 from slackwater.study.sections.hosts import HostKeys
 from slackwater.study.sections.rules import RuleKeys
 from slackwater.study.sections.scheduler import PlacementKeys, QueueKeys
+from slackwater.study.sections.supply import PriceKeys, SolarKeys
 
 MAX_SITES = 200
 
@@ -48,7 +49,8 @@ class SiteKeys(Section):
     grid: File
     hosts: Annotated[list[HostKeys], BeforeValidator(as_list)] = Field(min_length=1)
     pue: float = Field(1.0, ge=1, le=10)
-    price: Annotated[Price, price_per("kWh", mwh=1000)] | None = None
+    price: PriceKeys | None = None
+    solar: SolarKeys | None = None
     rent: RentKeys | None = None
     background: Watts = 0.0
     queue: QueueKeys | None = None
@@ -63,6 +65,7 @@ class JobKeys(Section):
     columns: dict[str, str] = Field({})
     rules: list[RuleKeys] = Field([], max_length=1000)
     whole_hosts: bool = False
+    skip_first: int = Field(0, ge=0)
     slack: Duration | None = None
     flexible: Share | None = None
     movable: Share = 1.0

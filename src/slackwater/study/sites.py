@@ -1,6 +1,7 @@
 """A scenario's sites, from its keys."""
 
 import math
+from collections.abc import Sequence
 from itertools import combinations
 
 from slackwater.model.errors import InputError
@@ -12,6 +13,7 @@ from slackwater.study.keys import Price
 from slackwater.study.readers import Readers
 from slackwater.study.sections.failures import build_outages
 from slackwater.study.sections.scheduler import PlacementKeys, QueueKeys, build_scheduler
+from slackwater.study.sections.supply import one_currency
 
 _MAX_GPU_PLACES = 1_000_000
 
@@ -26,11 +28,15 @@ def build_sites(keys: schema.ScenarioKeys, readers: Readers, platform: Platform 
     sites = tuple(
         Site(
             name=site.name,
-            grid=readers.grid(site.grid),
+            grid=(grid := readers.grid(site.grid)),
             hosts=tuple(group for entry in site.hosts for group in entry.build(readers.hosts)),
             scheduler=shared or build_scheduler(site.queue or QueueKeys(), site.placement or placement),
             pue=site.pue,
-            price_per_kwh=_amount(site.price),
+            prices=site.price.build(readers, grid.g_per_kwh.from_ms, grid.g_per_kwh.to_ms)
+            if site.price
+            else None,
+            solar=site.solar.build(readers) if site.solar else None,
+            solar_demand_w=site.solar.demand if site.solar else None,
             rent=_rent(site.rent) if site.rent else None,
             outages=everywhere + build_outages(site.failures, [keys.seed, Draw.OUTAGES, 1 + index]),
             battery=site.battery.build() if site.battery else None,
@@ -54,13 +60,9 @@ def build_sites(keys: schema.ScenarioKeys, readers: Readers, platform: Platform 
     return sites
 
 
-def currency(keys: schema.ScenarioKeys) -> str:
-    prices = [site.price for site in keys.sites]
-    prices += [price for site in keys.sites if site.rent for price in (site.rent.price, site.rent.gpu_price)]
-    named = {price.currency for price in prices if price and price.currency}
-    if len(named) > 1:
-        raise InputError(f"prices are in {' and '.join(sorted(named))}. Give them all in one currency.")
-    return "".join(named)
+def currency(keys: schema.ScenarioKeys, sites: Sequence[Site]) -> str:
+    rents = [price for site in keys.sites if site.rent for price in (site.rent.price, site.rent.gpu_price)]
+    return one_currency([price.currency for price in (*rents, *(site.prices for site in sites)) if price])
 
 
 def _check(keys: schema.ScenarioKeys) -> None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from slackwater.meter.held import likely_groups
 from slackwater.model.arrays import Floats, Ints
 from slackwater.model.errors import InputError, unknown
 from slackwater.model.jobs import JobLog, Labels
@@ -18,11 +19,17 @@ DEFAULT_SLACK_MS = DAY_MS
 
 
 def build_workload(keys: ScenarioKeys, log: JobLog, sites: Sequence[Site]) -> Workload:
-    jobs, everyone = keys.jobs, np.ones(len(log), bool)
+    jobs = keys.jobs
     if keys.start is not None:
         log = log.starting_at(keys.start)
     elif not log.dated:
         raise InputError(f"{log.source} has no dates. Add `start`, such as `start: 2024-01-01T00:00:00Z`.")
+
+    if jobs.skip_first >= len(log):
+        raise InputError(f"jobs.skip_first leaves none of the {len(log):,} jobs of {log.source}.")
+    if jobs.skip_first:
+        skipped = {**log.skipped, "submitted first": jobs.skip_first}
+        log = replace(log.only(np.arange(len(log)) >= jobs.skip_first), skipped=skipped)
 
     slack_ms = np.full(len(log), DEFAULT_SLACK_MS if jobs.slack is None else jobs.slack)
     if jobs.slack is None and log.deadline_ms is not None:
@@ -33,17 +40,14 @@ def build_workload(keys: ScenarioKeys, log: JobLog, sites: Sequence[Site]) -> Wo
     if jobs.flexible is not None:
         flexible = draw_share(flexible, jobs.flexible, keys.seed, Draw.FLEXIBLE)
     elif log.critical is not None:
-        flexible &= ~log.critical | (ruling.rule != UNKNOWN)
-    home, partition = _homes(keys, log), _partitions(log, sites)
-    if jobs.whole_hosts:
-        log = _on_whole_hosts(log, home, partition, sites)
+        flexible &= ~log.critical | ruling.overrules
     transfer_ms, transfer_kwh = _transfer_costs(keys.transfer, log)
-    return Workload(
+    workload = Workload(
         log=log,
-        home=home,
-        partition=partition,
+        home=_homes(keys, log),
+        partition=_partitions(log, sites),
         flexible=flexible,
-        movable=draw_share(everyone, jobs.movable, keys.seed, Draw.MOVABLE),
+        movable=draw_share(np.ones(len(log), bool), jobs.movable, keys.seed, Draw.MOVABLE),
         slack_ms=slack_ms,
         transfer_ms=transfer_ms,
         transfer_kwh=transfer_kwh,
@@ -60,6 +64,7 @@ def build_workload(keys: ScenarioKeys, log: JobLog, sites: Sequence[Site]) -> Wo
         slows_down=jobs.slows_down,
         transfer_on_host=keys.transfer.on_host,
     )
+    return replace(workload, log=_on_whole_hosts(workload, sites)) if jobs.whole_hosts else workload
 
 
 def _homes(keys: ScenarioKeys, log: JobLog) -> Ints:
@@ -96,17 +101,10 @@ def _partitions(log: JobLog, sites: Sequence[Site]) -> Labels | None:
     return Labels(np.array(codes)[log.partition.codes], tuple(names))
 
 
-def _on_whole_hosts(log: JobLog, home: Ints, partition: Labels | None, sites: Sequence[Site]) -> JobLog:
-    """Each job takes all cores of as many hosts as it had, counted by the smallest that it could use."""
-    names, codes = (partition.names, partition.codes) if partition else ([None], 0)
-    smallest = [
-        [
-            min((g.cores_for_jobs for g in site.hosts if name is None or g.serves(name)), default=1)
-            for name in names
-        ]
-        for site in sites
-    ]
-    host_cores = np.array(smallest)[home, codes]
+def _on_whole_hosts(workload: Workload, sites: Sequence[Site]) -> JobLog:
+    """Each job takes all cores of as many hosts as it had."""
+    log, by_group = workload.log, [group.cores_for_jobs for site in sites for group in site.hosts]
+    host_cores = np.array(by_group)[likely_groups(workload, sites)]
     hosts = np.maximum(np.ceil(log.cores / host_cores), 0 if log.hosts is None else log.hosts)
     return replace(log, cores=hosts * host_cores)
 

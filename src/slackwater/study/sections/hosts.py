@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import repeat
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -132,7 +133,7 @@ class HostKeys(Section):
         ]
 
 
-def with_guessed_power(machines: Sequence[Machines], scale: float = 1.0) -> list[HostGroup]:
+def with_guessed_power(machines: Sequence[Machines], scales: Sequence[float] = ()) -> list[HostGroup]:
     """See POWER_IS_GUESSED."""
     if any(each.gpus > MAX_GPUS_PER_HOST for each in machines):
         raise InputError(
@@ -151,5 +152,5 @@ def with_guessed_power(machines: Sequence[Machines], scale: float = 1.0) -> list
             gpu_power=PowerModel(Curve.LINEAR, 50 * scale, 300 * scale) if each.gpus else None,
             partitions=each.partitions,
         )
-        for each in machines
+        for each, scale in zip(machines, scales or repeat(1.0), strict=False)
     ]

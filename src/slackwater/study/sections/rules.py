@@ -41,7 +41,7 @@ class RuleKeys(Section):
     gpus: _RangeKeys[float] | None = None
     hosts: _RangeKeys[float] | None = None
     requested: _RangeKeys[Duration] | None = None
-    critical: bool = False
+    critical: bool | None = None
     slack: Duration | None = None
 
     @model_validator(mode="after")
@@ -71,14 +71,19 @@ class RuleKeys(Section):
 class Ruling:
     rule: Ints  # the first that matches each job; UNKNOWN if none does
     critical: Bools  # by a rule, or as interactive or debug work
+    overrules: Bools  # a rule said whether it is critical, whatever the log marks
     slack_ms: Ints  # UNKNOWN where no rule gives one
 
 
 def apply_rules(rules: Sequence[RuleKeys], log: JobLog) -> Ruling:
-    ruling = Ruling(np.full(len(log), UNKNOWN), _someone_waits(log), np.full(len(log), UNKNOWN))
+    ruling = Ruling(
+        np.full(len(log), UNKNOWN), _someone_waits(log), np.zeros(len(log), bool), np.full(len(log), UNKNOWN)
+    )
     for number, rule in enumerate(rules):
         jobs = rule.matches(log) & (ruling.rule == UNKNOWN)
-        ruling.rule[jobs], ruling.critical[jobs] = number, rule.critical
+        ruling.rule[jobs] = number
+        if rule.critical is not None:
+            ruling.critical[jobs], ruling.overrules[jobs] = rule.critical, True
         ruling.slack_ms[jobs] = UNKNOWN if rule.slack is None else rule.slack
     return ruling
 
