@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,16 +13,16 @@ from slackwater.formats.job_rows import REPEATED, JobRows, repeats
 from slackwater.formats.source import Source
 from slackwater.formats.tables.arrow import blanked, to_arrow, to_ints
 from slackwater.formats.tables.quantities import LONGEST_MS
-from slackwater.model.arrays import Floats, Table
+from slackwater.model.arrays import Bools, Floats, Table
 from slackwater.model.jobs import JobLog, Labels
 from slackwater.model.units import SECOND_MS
 
-_FIELDS = (
+FIELDS = (
     *("id", "submitted_s", "wait_s", "run_s", "cores", "cpu_s", "used_kib_per_core"),
     *("requested_cores", "requested_s", "requested_kib_per_core", "status", "user", "group"),
     *("program", "queue", "partition", "preceding_job", "think_s"),
 )
-_IGNORED = "cpu_s"  # an average, and in most logs the only field with decimals
+IGNORED = "cpu_s"  # an average, and in most logs the only field with decimals
 _PARTIAL_RUN, _CANCELLED = (2, 3, 4), 5
 _JOB_LINE = re.compile(r"\s*\d+(?:\s+[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?){17}\s*(?:;.*)?")
 
@@ -36,31 +37,21 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> JobLog:
     jobs = _parse(source)
     start_s = _stated(source, "UnixStartTime")
-    partial = np.isin(jobs["status"], _PARTIAL_RUN)
-    unusable = {
-        REPEATED: repeats(len(jobs), (to_arrow(jobs[name]) for name in _FIELDS if name != _IGNORED)),
-        "part of a job that has its own row": partial & np.isin(jobs["id"], jobs["id"][~partial]),
-        "never started": (jobs["status"] == _CANCELLED) & (jobs["run_s"] <= 0),
-    }
-    cores = _first_known(jobs["cores"], jobs["requested_cores"])
-    submitted_ms = _ms(source, jobs, "submitted_s") + (start_s or 0) * SECOND_MS
-    rows = JobRows(
-        id=to_arrow(jobs["id"]),
-        submitted_ms=submitted_ms,
-        started_ms=submitted_ms + _ms(source, jobs, "wait_s"),
-        duration_ms=_ms(source, jobs, "run_s"),
-        cores=cores,
-        memory_mib=_first_known(jobs["requested_kib_per_core"], jobs["used_kib_per_core"]) * cores / 1024,
-        requested_ms=_ms(source, jobs, "requested_s"),
+    repeated = repeats(len(jobs), (to_arrow(jobs[name]) for name in FIELDS if name != IGNORED))
+    rows, unusable = rows_of(
+        source,
+        jobs,
+        start_s or 0,
         user=_labels(jobs["user"]),
         account=_labels(jobs["group"]),
         # Not as partitions: the log does not say which hosts each had.
         qos=_labels(jobs["queue" if (jobs["queue"] >= 0).any() else "partition"]),
+        name=_given(jobs["program"]).cast(pa.string()) if (jobs["program"] >= 0).any() else None,
     )
     del jobs  # the largest thing held
     log, _ = rows.to_log(
         source,
-        unusable,
+        {REPEATED: repeated, **unusable},
         format="swf",
         dated=start_s is not None,
         machine_hosts=_stated(source, "MaxNodes"),
@@ -69,14 +60,36 @@ def read(source: Source) -> JobLog:
     return log
 
 
+def rows_of(source: Source, jobs: Table, start_s: int, **names: Any) -> tuple[JobRows, dict[str, Bools]]:
+    """From the fields up to the status, which GWF shares: the rows, and which are unusable, by cause."""
+    partial = np.isin(jobs["status"], _PARTIAL_RUN)
+    unusable = {
+        "part of a job that has its own row": partial & np.isin(jobs["id"], jobs["id"][~partial]),
+        "never started": (jobs["status"] == _CANCELLED) & (jobs["run_s"] <= 0),
+    }
+    cores = _first_known(jobs["cores"], jobs["requested_cores"])
+    submitted_ms = _ms(source, jobs, "submitted_s") + start_s * SECOND_MS
+    rows = JobRows(
+        id=to_arrow(jobs["id"]),
+        submitted_ms=submitted_ms,
+        started_ms=submitted_ms + _ms(source, jobs, "wait_s"),
+        duration_ms=_ms(source, jobs, "run_s"),
+        cores=cores,
+        memory_mib=_first_known(jobs["requested_kib_per_core"], jobs["used_kib_per_core"]) * cores / 1024,
+        requested_ms=_ms(source, jobs, "requested_s"),
+        **names,
+    )
+    return rows, unusable
+
+
 def _parse(source: Source) -> Table:
     """Whole numbers are tried first, since they parse five times as fast."""
     for number in (np.int32, np.float64):
-        fields = np.dtype([(name, "S4" if name == _IGNORED else number) for name in _FIELDS])
+        fields = np.dtype([(name, "S4" if name == IGNORED else number) for name in FIELDS])
         # NumPy only warns of a file with no rows and, before 2.3, of decimals that it cuts off.
         with suppress(ValueError, Warning), warnings.catch_warnings(action="error"):
             jobs = np.loadtxt(_lines(source), fields, comments=";", ndmin=1)
-            if all(np.isfinite(jobs[name]).all() for name in _FIELDS if name != _IGNORED):
+            if all(np.isfinite(jobs[name]).all() for name in FIELDS if name != IGNORED):
                 return jobs
     for n, line in enumerate(_lines(source), 1):
         if line.partition(";")[0].strip() and not _JOB_LINE.fullmatch(line.rstrip()):
@@ -105,6 +118,14 @@ def _ms(source: Source, jobs: Table, name: str) -> Floats:
     return (np.where(jobs[name] >= 0, jobs[name], np.nan) * SECOND_MS).round()
 
 
+def _given(numbers: Floats) -> pa.Array:
+    return blanked(to_arrow(numbers), numbers < 0)
+
+
 def _labels(numbers: Floats) -> Labels:
-    encoded = blanked(to_arrow(numbers), numbers < 0).dictionary_encode()
+    return as_labels(_given(numbers))
+
+
+def as_labels(cells: pa.Array) -> Labels:
+    encoded = cells.dictionary_encode()
     return Labels(to_ints(encoded.indices), tuple(encoded.dictionary.cast(pa.string()).to_pylist()))
