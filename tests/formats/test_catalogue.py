@@ -112,7 +112,7 @@ def test_of_the_public_files_only_those_in_known_formats_are_read(shared):
         with suppress(InputError):
             describe(path)
             read.add(path)
-    known = ("*.parquet", "*.swf*", "*_hourly.csv", "national_*.csv", "carboncast/*.csv")
+    known = ("*.parquet", "*.swf*", "electricitymaps/*", "watttime/*", "neso/[an]*", "carboncast/*.csv")
     known += ("openb_*.csv", "xdmod_*.log", "slurm2sql_*.csv", "sample_eagle_data.csv", "solar/*")
     assert read == {path for pattern in known for path in (shared / "data").rglob(pattern)}
 

@@ -36,6 +36,9 @@ def test_a_real_year_of_pvgis_gives_its_known_yield(shared):
     "text",
     [
         table("power_w", 0, 1500),
+        table("Solar k W", 0, 1.5),
+        table("output (megawatts)", 0, 0.0015),
+        PVGIS.replace("1500.0", "0").replace("1700", "1500").replace("\n", "\r"),
         table("Solar (kW)", -0.01, 1.5),
         table("load_kw,pv_kw,solar radiation (W/m²)", "9,0,0", "9,1.5,700"),
     ],
@@ -52,6 +55,8 @@ def test_plain_solar(write, text):
         ("€/kWh", 0.25, "€"),
         ("Unit rate (p/kWh)", 25, "GBP"),
         ("price (EUR ct/kWh)", 25, "EUR"),
+        ("c€/kWh", 25, "€"),
+        ("Zone C (EUR/MWh)", 250, "EUR"),
         ("price per MWh", 250, ""),
     ],
 )
@@ -71,6 +76,8 @@ def test_a_bridged_gap_is_stated(write):
     [
         (read_solar, table("solar", 1, 2), "W or kW"),
         (read_solar, table("solar_kwh", 1, 2), "W or kW"),
+        (read_solar, table("solar (kW h)", 1, 2), "W or kW"),
+        (read_solar, table("solar (kW/kWp)", 1, 2), "W or kW"),
         (read_solar, table("a_kw,b_kw", "1,2", "1,2"), "2 columns"),
         (read_solar, table("pv_kw", 0, -2), "line 3.*negative"),
         (read_solar, PVGIS.replace("time,P", "time,Gb(i)"), "tick 'PV power'"),

@@ -8,8 +8,10 @@ from slackwater.formats import (
     electricity_maps,
     function_calls,
     grid_table,
+    gwf,
     job_table,
     kubernetes,
+    neso,
     opendc,
     opendc_carbon,
     outages,
@@ -18,8 +20,10 @@ from slackwater.formats import (
     sacct,
     solar_table,
     swf,
+    watttime,
 )
 from slackwater.formats.hosts import scontrol, sinfo, slurm_json
+from slackwater.formats.replies import saved
 from slackwater.formats.source import Source
 from slackwater.formats.tables.hints import NO_HINTS, Hints
 from slackwater.model.errors import InputError
@@ -41,14 +45,18 @@ class Format(Protocol):
 FORMATS: list[Format] = [
     pvgis,
     swf,
+    gwf,
     kubernetes,
     slurm_json,
+    saved,
     scontrol,
     sinfo,
     sacct,
     opendc,
     opendc_carbon,
     electricity_maps,
+    watttime,
+    neso,
     outages,
     alibaba,
     job_table,
@@ -80,15 +88,15 @@ def read_jobs(path: Path, hints: Hints = NO_HINTS) -> JobLog:
     return _read_as(JobLog, path, hints)
 
 
-def read_grid(path: Path) -> Grid:
-    """Read carbon intensity: OpenDC's Parquet, an Electricity Maps CSV, or a plain table."""
-    return _read_as(Grid, path)
+def read_grid(path: Path, hints: Hints = NO_HINTS) -> Grid:
+    """Read carbon intensity: OpenDC's Parquet, a provider's CSV or JSON, or a plain table."""
+    return _read_as(Grid, path, hints)
 
 
 def read_solar(path: Path) -> Solar:
     """Read the output of panels: PVGIS's hourly CSV, or a table of time and W or kW."""
     source = Source(path)
-    return (pvgis if pvgis.recognises(source) else solar_table).read(source)
+    return pvgis.read(source) if pvgis.recognises(source) else solar_table.read(source)
 
 
 def read_prices(path: Path) -> Prices:
@@ -108,7 +116,7 @@ def read_hosts(path: Path) -> Inventory:
 
 def read(path: Path, *expected: type, hints: Hints = NO_HINTS) -> Content:
     """Read whatever the file holds. `expected` only shapes the advice if its format is not known."""
-    source = Source(path, hints)
+    source = Source(path, hints.for_grids() if Grid in expected else hints)
     for candidate in FORMATS:
         if candidate.recognises(source):
             return candidate.read(source)

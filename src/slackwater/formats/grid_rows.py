@@ -1,4 +1,4 @@
-"""From the rows of any grid file to one region's intensity."""
+"""From the rows of any grid file to its intensity."""
 
 from slackwater.formats.signal_rows import to_steps
 from slackwater.formats.source import Source
@@ -7,8 +7,6 @@ from slackwater.formats.tables.sheet import Column
 from slackwater.model.signal import Grid, IntensityKind
 
 MAX_G_PER_KWH = 3000  # twice the dirtiest lignite plant
-
-_ZONE_COLUMNS = ("zone_id", "zone", "zone_name", "region", "location", "country")  # most exact first
 
 
 def to_grid(
@@ -22,7 +20,6 @@ def to_grid(
     lone_step_ms: int | None = None,
 ) -> Grid:
     """`g_per_kwh` is the size of the values' unit. With `lone_step_ms`, one row is enough."""
-    _refuse_mixed_zones(source)
     values = numbers(value) * g_per_kwh
     value.refuse(values < 0, "is negative, which no intensity is. Leave the cell empty if it is not known.")
     value.refuse(
@@ -31,10 +28,3 @@ def to_grid(
     )
     signal, points, bridged_ms = to_steps(source, time, value, values, lone_step_ms)
     return Grid(signal, kind, source.path.name, format, points, bridged_ms, tuple(source.assumptions))
-
-
-def _refuse_mixed_zones(source: Source) -> None:
-    if column := next(filter(None, map(source.sheet.find, _ZONE_COLUMNS)), None):
-        zones = column.labels()
-        if len(zones.names) > 1:
-            column.refuse(zones.codes > 0, f"is another zone than {zones.names[0]!r}. Keep one zone.")

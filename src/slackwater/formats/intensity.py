@@ -42,7 +42,11 @@ def kind_of(header: str) -> IntensityKind:
 
     return IntensityKind(
         basis="marginal" if says("marginal|moer") else "average" if says("average|aoer") else None,
-        scope="life-cycle" if says(r"life ?cycle|\blca\b") else "direct" if says(r"\bdirect") else None,
+        scope="life-cycle"
+        if says(r"life ?cycle|\blca\b")
+        else "direct"
+        if says(r"\bdirect(?!or|ion)")
+        else None,
         gas="CO2e" if says(r"co2 ?e(q\w*)?(\b|per)") else "CO2" if says("co2") else None,
     )
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from slackwater.formats import public_zones
 from slackwater.formats.grid_rows import to_grid
+from slackwater.formats.regions import rows_of_one_region
 from slackwater.formats.source import Source
 from slackwater.formats.tables.numbers import numbers
 from slackwater.model.signal import Grid, IntensityKind
@@ -21,7 +22,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Grid:
-    time, value = map(source.sheet.require, _HEADERS)
+    time, value = map(rows_of_one_region(source).require, _HEADERS)
     kind = IntensityKind()
     if zone := _public_zone(source):
         kind, values = public_zones.KIND, numbers(value)

@@ -12,7 +12,7 @@ from slackwater.model.units import ENERGY, counted
 
 _CODES = "aud|brl|cad|chf|cny|czk|dkk|eur|gbp|huf|inr|jpy|krw|mxn|nok|nzd|pln|ron|sek|sgd|usd|zar"
 _CURRENCY = rf"\b(?:{_CODES})\b|[€$£¥₹]"
-_HUNDREDTHS = r"\b(c|ct|cents?|p|pence|[oöø]re)\b|¢"
+_HUNDREDTHS = r"\b(ct|cents?|pence|[oöø]re|[cp](?=( [€$])?( per)? [km]wh))\b|¢"  # not the C of 'zone C'
 _PRICE = r"price|cost|tariff"
 _PER = r" ?(?:per )?\b([km]wh)\b"
 
@@ -48,7 +48,7 @@ def _money(price: Column) -> tuple[str, float]:
     said = _said(price.header)
     currencies, hundredths = re.findall(_CURRENCY, said), re.search(_HUNDREDTHS, said)
     last_word = re.split(_PER, said)[0].rpartition(" ")[2]
-    if not re.search(f"{_PRICE}|{_CURRENCY}|{_HUNDREDTHS}|^$", last_word):
+    if not re.search(f"{_PRICE}|{_CURRENCY}|{_HUNDREDTHS}|^[cp]?$", last_word):
         raise price.error(
             f"{last_word!r} is not a known currency. Write it like 'price (EUR/MWh)' or 'price/kWh'."
         )

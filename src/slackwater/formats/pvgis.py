@@ -10,11 +10,11 @@ from slackwater.formats.tables.numbers import numbers
 from slackwater.model.signal import Signal, Solar
 from slackwater.model.units import HOUR_MS
 
-_LEGEND = rb'(?im)^"?(?:P|G[bdr]?\(i\)): '
+_LEGEND = rb'(?i)[\r\n][ "]{0,9}(?:P|G[bdr]?\(i\)):'
 
 
 def recognises(source: Source) -> bool:
-    return bool(re.search(r'(?im)^"?time\b.*\bH_sun\b', source.head[:4096]))
+    return not source.is_parquet and bool(re.search(r"(?i)\bH_sun\b", source.head[:4096]))
 
 
 def read(source: Source) -> Solar:

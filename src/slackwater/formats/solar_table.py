@@ -10,9 +10,10 @@ from slackwater.formats.source import Source
 from slackwater.formats.tables.numbers import numbers
 from slackwater.formats.tables.sheet import Column, Sheet, words
 from slackwater.model.signal import Solar
-from slackwater.model.units import POWER, counted
+from slackwater.model.units import counted
 
-_UNIT = r"\b(w|kw|mw|watts?)\b(?! (per |sq )?m[2 ]?\b)"  # W/m2 is sunlight, not output
+_UNIT = r"\b(k|kilo|m|mega)? ?w(?:atts?)?\b(?! (h|hours?|p|(per |sq )?(m2?|kwp))\b)"  # not W/m2, nor kW h
+_WATTS = {"": 1, "k": 1e3, "m": 1e6}
 _SOLAR = r"solar|\bpv|panel"
 _STANDBY_SHARE = 0.02  # of the peak: what an inverter may draw at night
 
@@ -31,7 +32,7 @@ def read(source: Source) -> Solar:
             "Give one, with W or kW in its header, as in 'solar (kW)'."
         )
     power = columns[0]
-    power_w = numbers(power) * POWER.units[power.unit]
+    power_w = numbers(power) * _WATTS[power.unit]
     power.refuse(
         power_w < -_STANDBY_SHARE * np.nanmax(power_w, initial=0), "is negative. Give output as above zero."
     )
@@ -44,5 +45,5 @@ def read(source: Source) -> Solar:
 def _power_columns(sheet: Sheet) -> list[Column]:
     """Those that name the panels are preferred to other powers."""
     units = (re.search(_UNIT, words(header)) for header in sheet.headers)
-    found = [sheet.column(n, unit[1]) for n, unit in enumerate(units) if unit]
+    found = [sheet.column(n, (unit[1] or "")[:1]) for n, unit in enumerate(units) if unit]
     return [column for column in found if re.search(_SOLAR, words(column.header))] or found

@@ -1,7 +1,7 @@
 """What a user can tell about a file that the file does not tell itself."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from zoneinfo import available_timezones
 
 from slackwater.model.errors import InputError
@@ -13,6 +13,13 @@ _OFFSET = re.compile(r"(?:utc|gmt)?\s*([-+])(0?\d|1[0-4])(?::?([0-5]\d))?")
 class Hints:
     timezone: str | None = None  # of times that have none: an IANA name or an offset
     columns: tuple[tuple[str, str], ...] = ()  # our name, and their header or number, as in `runtime[min]`
+    region: str | None = None  # the zone or column to read, of a grid file that has several
+
+    def for_grids(self) -> "Hints":
+        """`--column region=NAME` and `--column intensity=HEADER` both choose what to read of a grid file."""
+        chosen = {pair: pair[1] for pair in self.columns if pair[0].lower() in ("region", "intensity")}
+        others = tuple(pair for pair in self.columns if pair not in chosen)
+        return replace(self, columns=others, region=next(iter(chosen.values()), self.region))
 
     def zone(self) -> str | None:
         """The time zone as Arrow spells it."""

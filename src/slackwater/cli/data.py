@@ -1,0 +1,62 @@
+"""The `data` commands: public downloads and live providers."""
+
+import sys
+import textwrap
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from slackwater.cli import output
+from slackwater.cli.commands import Json
+
+app = typer.Typer(rich_markup_mode=None)
+
+
+@app.callback(invoke_without_command=True, epilog="Example: slackwater data fetch DE kth")
+def data(context: typer.Context, as_json: Json = False) -> None:
+    """List and fetch public grid data and job logs; pull live data."""
+    if context.invoked_subcommand:
+        return
+    from slackwater.grid.public import listing
+
+    facts = listing()
+    if as_json:
+        output.print_json(facts)
+    else:
+        zones = textwrap.wrap(" ".join(facts.pop("zones")), 78, break_on_hyphens=False)
+        print("zones:", *zones, sep="\n  ")
+        output.print_facts(facts)
+
+
+@app.command(epilog="Example: slackwater data fetch DE kth")
+def fetch(names: list[str], as_json: Json = False) -> None:
+    """Download zones or job logs, and print where they are."""
+    from slackwater.grid import public
+
+    files = {}
+    for name in names:
+        file, credit = public.fetch(name)
+        print(f"{name}: credit {credit}.", file=sys.stderr)
+        files[name] = str(file)
+    if as_json:
+        output.print_json({"files": files})
+    else:
+        print(*files.values(), sep="\n")
+
+
+@app.command(epilog="Example: slackwater data pull neso:GB")
+def pull(
+    series: Annotated[str, typer.Argument(metavar="PROVIDER:ZONE")],
+    since: Annotated[
+        str | None,
+        typer.Option("--from", metavar="TIME", help="Default: since the last pull, or else 30 days ago."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Store a provider's history and its present forecast."""
+    from slackwater import grid
+    from slackwater.model.units import parse_instant_ms
+
+    facts = asdict(grid.pull(series, parse_instant_ms(since) if since else None))
+    (output.print_json if as_json else output.print_facts)(facts)

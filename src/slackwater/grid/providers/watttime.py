@@ -1,0 +1,59 @@
+"""WattTime: marginal intensity, for a token that lasts half an hour."""
+
+from base64 import b64encode
+from collections.abc import Iterator
+from math import inf
+from time import monotonic
+
+from slackwater.formats.json_values import Json
+from slackwater.formats.replies.reply import Reply
+from slackwater.formats.replies.watttime import NAME, parse
+from slackwater.grid.providers.api import Api, RefusedError, pieces
+from slackwater.grid.web import UnavailableError
+from slackwater.model.units import DAY_MS, format_instant
+
+_LONGEST_RANGE_MS = 30 * DAY_MS
+_TOKEN_LIFE_S = 25 * 60
+_UNAUTHORISED = 401
+
+
+class WattTime:
+    def __init__(self, zone: str) -> None:
+        self._zone, self._api = zone, Api(NAME, zone, "https://api.watttime.org")
+        account = f"{self._api.setting('USERNAME')}:{self._api.setting('PASSWORD')}"
+        self._basic = b64encode(account.encode(errors="surrogateescape")).decode()
+        self._token, self._renew_at_s = "", -inf
+
+    def history(self, from_ms: int, to_ms: int) -> Iterator[Reply]:
+        for start_ms, end_ms in pieces(from_ms, to_ms, _LONGEST_RANGE_MS):
+            yield from self._get("historical", start=format_instant(start_ms), end=format_instant(end_ms))
+
+    def forecast(self, now_ms: int) -> Reply | None:
+        return next(iter(self._get("forecast", horizon_hours=72)), None)
+
+    def _get(self, endpoint: str, **query: object) -> list[Reply]:
+        def ask() -> Json:
+            asked = {"region": self._zone, "signal_type": "co2_moer", **query}
+            return self._api.get(f"/v3/{endpoint}", asked, {"Authorization": f"Bearer {self._token}"})
+
+        if monotonic() >= self._renew_at_s:
+            self._log_in()
+        try:
+            json = ask()
+        except RefusedError as refusal:
+            if refusal.status != _UNAUTHORISED:
+                raise
+            self._log_in()
+            json = ask()
+        return self._api.of_our_zone(parse(json))
+
+    def _log_in(self) -> None:
+        try:
+            body = self._api.get("/login", headers={"Authorization": f"Basic {self._basic}"}).value
+        except RefusedError as refusal:
+            refusal.args = (f"{NAME} does not accept the user name and password (status {refusal.status}).",)
+            raise
+        token = body.get("token") if isinstance(body, dict) else None
+        if not (token and isinstance(token, str)):
+            raise UnavailableError(f"{NAME} answers the login without a token.")
+        self._token, self._renew_at_s = token, monotonic() + _TOKEN_LIFE_S

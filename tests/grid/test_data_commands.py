@@ -1,0 +1,46 @@
+import json
+import time
+from pathlib import Path
+
+from typer.testing import CliRunner
+
+from slackwater.cli import app
+from slackwater.grid import file_behind, load_grid
+from slackwater.grid.public import job_logs
+from slackwater.model.units import HOUR_MS, format_instant
+
+
+def data(*arguments):
+    return CliRunner().invoke(app, ["data", *arguments], catch_exceptions=False).stdout
+
+
+def test_the_job_logs_are_pinned_as_their_sources_say(shared):
+    sources = [line.split("\t")[1:5] for line in (shared / "data/SOURCES.tsv").read_text().splitlines()]
+    pins = [[log.repository, log.commit, log.path, log.sha256] for log in job_logs().values()]
+    assert (len(pins), [pin for pin in pins if pin not in sources]) == (8, [])
+
+
+def test_what_is_fetched_is_listed(server, shared):
+    content = (shared / "data/workloads/sacct/sample_eagle_data.csv").read_bytes()
+    server.answer = lambda request: content
+    file = data("fetch", "eagle").strip()
+    listing = json.loads(data("--json"))
+    assert (Path(file).read_bytes(), listing["downloaded"], len(listing["zones"])) == (
+        content,
+        {"eagle": file},
+        158,
+    )
+
+
+def test_what_is_pulled_is_listed(server):
+    hour_ms = int(time.time() * 1000) // HOUR_MS * HOUR_MS
+    start, end = format_instant(hour_ms - HOUR_MS), format_instant(hour_ms)
+    server.answer = lambda request: {"data": [{"from": start, "to": end, "intensity": {"actual": 80}}]}
+    assert json.loads(data("pull", "neso:gb", "--from", start, "--json"))["new_points"] == 1
+    assert f"neso:GB: average, direct, CO2; {start} to {end}" in data()
+
+
+def test_a_region_follows_the_name_of_its_file(tmp_path):
+    (tmp_path / "wide.csv").write_text("time,North,South\n2024-01-01,100,300\n2024-01-02,100,300\n")
+    assert load_grid(tmp_path / "wide.csv#South").g_per_kwh.mean() == 300
+    assert file_behind(tmp_path / "wide.csv#South") == tmp_path / "wide.csv"

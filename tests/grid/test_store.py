@@ -1,0 +1,91 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from slackwater.formats.replies.reply import Point
+from slackwater.grid import file_behind, load_grid, published_forecaster
+from slackwater.grid.store import open_store, store_path
+from slackwater.model.errors import InputError
+from slackwater.model.signal import Grid, IntensityKind, Signal
+from slackwater.model.units import HOUR_MS as H
+
+KIND = IntensityKind("average", "direct", "CO2")
+GB = "neso:GB"
+
+
+def hours(first, *values):
+    return [Point(h * H, (h + 1) * H, value) for h, value in enumerate(values, first) if value is not None]
+
+
+def published(at_h):
+    grid = load_grid(Path(GB))
+    forecast = published_forecaster(grid)(grid.g_per_kwh, int(at_h * H), 99 * H)
+    return forecast and forecast.values.tolist()
+
+
+def sql(statement):
+    with closing(sqlite3.connect(store_path())) as db:
+        return db.execute(statement).fetchall()
+
+
+@pytest.fixture
+def format_1():
+    """Written by the first release. Never write it again: every later release must open it."""
+    store_path().parent.mkdir()
+    shutil.copy(Path(__file__).with_name("format-1.sqlite"), store_path())
+
+
+def test_format_1_opens_whole(format_1):
+    grid = load_grid(Path(GB))
+    assert (grid.g_per_kwh.values.tolist(), grid.g_per_kwh.to_ms, grid.kind) == ([100, 250, 300], 3 * H, KIND)
+    assert [published(at_h) for at_h in (0, 1, 2)] == [None, [110, 120, 130], [220, 230]]
+    assert file_behind(Path(GB)) == store_path()
+
+
+def test_a_revision_is_appended_even_if_it_restores_a_value(format_1):
+    with open_store(store_path(), write=True) as store:
+        assert store.add_history(GB, KIND, hours(0, 100, 200), 9 * H) == 1
+    assert sql(f"SELECT g_per_kwh FROM history WHERE from_ms = {H} ORDER BY id") == [(200,), (250,), (200,)]
+    assert load_grid(Path(GB)).g_per_kwh.values.tolist() == [100, 200, 300]
+
+
+def test_a_forecast_is_never_seen_before_it_was_issued(format_1):
+    with open_store(store_path(), write=True) as store:
+        store.add_forecast(GB, KIND, hours(2, 7, 8), issued_ms=2 * H, seen_ms=3 * H)  # under an old date
+        store.add_forecast(GB, KIND, hours(2, 7, 8), issued_ms=None, seen_ms=4 * H)
+    assert [published(at_h) for at_h in (1.9, 2.9, 3, 4)] == [[110, 120, 130], [220, 230], [8], None]
+    assert sql("SELECT count(*) FROM forecasts") == [(3,)]
+
+
+def test_a_forecast_ends_at_a_long_gap(format_1):
+    with open_store(store_path(), write=True) as store:
+        store.add_forecast(GB, KIND, hours(5, 1, *[None] * 4, 2), None, 5 * H)
+    assert (published(5), published(7)) == ([1], None)
+
+
+def test_kinds_are_not_mixed(format_1):
+    with pytest.raises(InputError, match="cannot be mixed"), open_store(store_path(), write=True) as store:
+        store.add_history(GB, IntensityKind("marginal"), hours(3, 1), 9 * H)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [("PRAGMA user_version = 2", "has format 2.*Upgrade"), ("PRAGMA application_id = 0", "not a store")],
+)
+def test_another_file_is_refused_by_name_and_left_alone(format_1, change, cause):
+    sql(change)
+    before = store_path().read_bytes()
+    with pytest.raises(InputError, match=f"grid.sqlite.*{cause}"), open_store(store_path(), write=True):
+        pass
+    assert store_path().read_bytes() == before
+
+
+def test_what_is_not_stored_says_how_to_get_it():
+    with pytest.raises(InputError, match="slackwater data pull neso:GB"):
+        load_grid(Path("scenarios/neso:gb"))
+    with pytest.raises(InputError, match="no published forecasts"):
+        published_forecaster(Grid(Signal.constant(1, 0, H)))
+    assert not store_path().exists()
