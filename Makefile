@@ -1,8 +1,9 @@
 PYTHON ?= python3
+TORCH ?= torch==2.13.0
 BIN := .venv/bin
-TESTS ?= -m "not browser and not dask and not install"
+TESTS ?= -m "not browser and not dask and not install and not models"
 
-.PHONY: demo test lint benchmarks lock
+.PHONY: demo test test-models lint benchmarks lock
 
 demo: .venv/installed
 	$(BIN)/slackwater demo
@@ -11,6 +12,12 @@ demo: .venv/installed
 test: .venv/installed
 	$(BIN)/slackwater demo --out .venv/demo --json > /dev/null
 	$(BIN)/pytest -n auto $(TESTS)
+
+# PyTorch goes in first, by itself, so that pip can be given a CPU build of it.
+test-models: .venv/installed
+	$(BIN)/pip install --quiet --constraint requirements.lock $(TORCH)
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[chronos,forest,prophet,xgboost]'
+	$(BIN)/pytest -m models
 
 lint: .venv/installed
 	$(BIN)/ruff check .

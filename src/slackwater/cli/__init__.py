@@ -4,11 +4,16 @@ import gc
 import os
 import sys
 
+from slackwater.cli import data, generate
+from slackwater.cli import forecasting  # noqa: F401
 from slackwater.cli.commands import app
 from slackwater.cli.output import printable
 from slackwater.model.errors import InputError
 
 BAD_INPUT = 2
+
+app.command(epilog=generate.EXAMPLE)(generate.generate)
+app.add_typer(data.app, name="data")
 
 
 def main() -> None:

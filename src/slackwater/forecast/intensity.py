@@ -1,58 +1,73 @@
-"""What was known about a grid at one instant."""
+"""What was known about a grid at each hour of a replay."""
 
-from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 
-from slackwater.forecast.mean_day import mean_day
-from slackwater.model.signal import Signal
+from slackwater.forecast.carbon.past import ended_by
+from slackwater.forecast.carbon.protocol import Forecaster, Model, clipped
+from slackwater.model.signal import Forecast, Signal
 from slackwater.model.units import DAY_MS, HOUR_MS
 
 MAX_HORIZON_MS = 366 * DAY_MS
-
-
-class Forecaster(Protocol):
-    def __call__(self, history: Signal, from_ms: int, to_ms: int) -> Signal | None:
-        """Forecast a period from the history before it, or None if that is too short.
-
-        A longer period must not change the values of a shorter one.
-        """
-
-
-# Each signal gets a forecaster of its own. None stands for the true future, which no forecaster is ever shown.
-FORECASTERS: Mapping[str, Callable[[], Forecaster | None]] = {
-    "default": lambda: mean_day,
-    "mean-day": lambda: mean_day,
-    "exact": lambda: None,
-}
+_FIRST_REACH_MS = 3 * DAY_MS
+_MOST_STEPS_KEPT = 1_000_000  # 32 MB: over a year of hourly forecasts
 
 
 class Outlooks:
     """What was known about one signal at each hour. All runs of a scenario share it."""
 
     def __init__(self, truth: Signal, forecaster: Forecaster | None) -> None:
-        self._truth, self._forecaster = truth, forecaster
+        self.truth, self._forecaster = truth, forecaster
         self.exact = forecaster is None
+        self._kept: dict[int, Forecast | None] = {}
+        self._latest: dict[int, Forecast | None] = {}
+        self._steps_kept = 0
 
     def at(self, now_ms: int) -> "Outlook":
-        return Outlook(self._truth, self._forecaster, now_ms - now_ms % HOUR_MS)
+        return Outlook(self, now_ms - now_ms % HOUR_MS)
+
+    def forecast(self, from_ms: int, to_ms: int) -> Signal | None:
+        """A period of the last forecast that was issued by its start."""
+        if self._forecaster is None:
+            return _up_to_first_gap(self.truth.between(from_ms, to_ms))
+        if not isinstance(self._forecaster, Model):
+            return self._forecaster(self.at(from_ms).history, from_ms, to_ms)
+        issued_ms = from_ms - from_ms % self._forecaster.every_ms
+        for store in (self._latest, self._kept):
+            if issued_ms in store and ((found := store[issued_ms]) is None or found.to_ms >= to_ms):
+                break
+        else:
+            found = self._issue(self._forecaster, issued_ms, to_ms)
+        return clipped(found, from_ms, to_ms) if found else None
+
+    def _issue(self, forecaster: Model, issued_ms: int, to_ms: int) -> Forecast | None:
+        """Batches follow the calendar, and each forecast in one sees only its own past."""
+        issued_ms, to_ms = int(issued_ms), int(to_ms)
+        batch_ms = forecaster.batch * forecaster.every_ms
+        first_ms = issued_ms - issued_ms % batch_ms
+        origins_ms = range(first_ms, first_ms + batch_ms, forecaster.every_ms)
+        reach_ms = _FIRST_REACH_MS * 2 ** ((to_ms - issued_ms - 1) // _FIRST_REACH_MS).bit_length()
+        forecasts = forecaster.many([(ended_by(self.truth, ms), ms) for ms in origins_ms], reach_ms)
+        self._latest = dict(zip(origins_ms, forecasts, strict=True))
+        # Every run starts from the beginning, so dropping the oldest would drop each before its next use.
+        self._steps_kept += sum(len(forecast.values) if forecast else 1 for forecast in forecasts)
+        if self._steps_kept <= _MOST_STEPS_KEPT:
+            self._kept |= self._latest
+        return self._latest[issued_ms]
 
 
 class Outlook:
-    """The history and the forecast of one grid, as issued at `issued_ms`."""
+    """The history and the forecast of one grid, as they stood at `issued_ms`."""
 
-    def __init__(self, truth: Signal, forecaster: Forecaster | None, issued_ms: int) -> None:
-        self._truth, self._forecaster, self._issued_ms = truth, forecaster, issued_ms
+    def __init__(self, outlooks: Outlooks, issued_ms: int) -> None:
+        self._outlooks, self._issued_ms = outlooks, issued_ms
         self._forecast: Signal | None = None
         self._asked_to_ms = issued_ms
 
     @cached_property
     def history(self) -> Signal:
-        """The steps that had ended: the value of one still under way is not known yet."""
-        ended = max(int(self._truth.edges_ms.searchsorted(self._issued_ms, "right")) - 1, 0)
-        history = Signal(self._truth.edges_ms[: ended + 1], self._truth.values[:ended])
+        history = ended_by(self._outlooks.truth, self._issued_ms)
         history.edges_ms.flags.writeable = history.values.flags.writeable = False
         return history
 
@@ -60,11 +75,7 @@ class Outlook:
         """It has no gap, and reaches at least `to_ms` if it can. None if there is too little history."""
         to_ms = min(max(to_ms, self._issued_ms + 2 * DAY_MS), self._issued_ms + MAX_HORIZON_MS)
         if to_ms > self._asked_to_ms:
-            self._asked_to_ms = to_ms
-            if self._forecaster:
-                self._forecast = self._forecaster(self.history, self._issued_ms, to_ms)
-            else:
-                self._forecast = _up_to_first_gap(self._truth.between(self._issued_ms, to_ms))
+            self._asked_to_ms, self._forecast = to_ms, self._outlooks.forecast(self._issued_ms, to_ms)
         return self._forecast
 
 

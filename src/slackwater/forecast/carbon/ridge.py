@@ -1,0 +1,96 @@
+"""The default: one ridge regression for all 96 hours ahead, with NumPy alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from slackwater.forecast.carbon.fitted import FittedModel
+from slackwater.forecast.carbon.hourly import QUANTILES, REACH_HOURS
+from slackwater.forecast.carbon.past import Past
+from slackwater.forecast.carbon.situations import Situations, examples
+from slackwater.model.arrays import Floats, Ints
+
+_YEAR_HOURS = 8766
+_BAND_EXAMPLES = 90 * 24
+_BAND_WIDENING = 1.05  # errors on new data are larger than on the data fitted
+
+
+def _waves(period: int, harmonics: int) -> Floats:
+    angles = 2 * np.pi / period * np.outer(np.arange(period), np.arange(1, harmonics + 1))
+    return np.hstack([np.sin(angles), np.cos(angles)], dtype=np.float32)
+
+
+# An input's size sets how hard the penalty holds it back. All constants were chosen on 2021 and 2022.
+_DAILY, _YEARLY = 0.7 * _waves(24, 3), 0.3 * _waves(_YEAR_HOURS, 1)
+_CALENDAR = 0.3 * np.hstack([_waves(168, 6), np.tile(np.eye(24), (7, 1))], dtype=np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    scale: float
+    coefficients: Floats  # by input and hour ahead
+    band: Floats  # by quantile and hour ahead, in units of `spread`
+    spread: Floats  # the usual error at each time of day
+
+
+class Ridge(FittedModel[_Fit]):
+    learns_from_hours = 2 * _YEAR_HOURS
+
+    def fit(self, hours: Floats, first_hour: int) -> _Fit | None:
+        if (found := examples(hours, first_hour)) is None:
+            return None
+        situations, misses = found
+        inputs = _inputs(situations)
+        penalty = 12 + 1e8 / len(inputs) ** 2  # with few examples, it leaves the guess almost as it is
+
+        # Odd days count for less, which draws least squares towards the median. A rough fit finds them.
+        rough = _solve(inputs[::5], misses[::5, :24], penalty)
+        oddness = np.abs(misses[:, :24] - inputs @ rough).mean(axis=1, keepdims=True) + 1e-6
+        weights = np.sqrt(1.2 / (oddness / oddness.mean() + 0.3))
+        coefficients = _solve(inputs * weights, misses * weights, penalty)
+
+        recent = slice(-_BAND_EXAMPLES, None)
+        errors = misses[recent] - inputs[recent] @ coefficients
+        time_of_day = _times_of_day(situations.hour[recent])
+        spread = np.bincount(time_of_day.ravel(), np.abs(errors).ravel()) / np.bincount(time_of_day.ravel())
+        band = _BAND_WIDENING * np.quantile(errors / (spread[time_of_day] + 1e-9), QUANTILES, axis=0)
+        band[1] = 0
+        return _Fit(situations.scale, coefficients, band, spread)
+
+    def apply(self, fit: _Fit, past: Past) -> Floats:
+        now = Situations.after(past, fit.scale)
+        return now.intensity(_inputs(now) @ fit.coefficients + fit.band * fit.spread[_times_of_day(now.hour)])
+
+
+def _inputs(situations: Situations) -> Floats:
+    hour, day, departures = situations.hour, situations.day, situations.departures
+    shape = day - day.mean(axis=1, keepdims=True)
+    swing = (np.vecdot(departures[:, -24:], shape) / (np.vecdot(shape, shape) + 0.48))[:, None]
+    weekday = situations.week - np.tile(day, REACH_HOURS // 24)
+    # What the latest departures and the season imply depends on the time of day.
+    drivers = np.hstack([departures @ _SUMMARIES, _YEARLY[hour % _YEAR_HOURS]])
+    by_time_of_day = (drivers[:, :, None] * _DAILY[hour % 24][:, None, :]).reshape(len(hour), -1)
+    calendar = _CALENDAR[hour % 168]
+    return np.hstack(
+        [departures, shape, shape * swing, weekday[:, :24], weekday[:, 25::3], by_time_of_day, calendar]
+    )
+
+
+def _summaries() -> Floats:
+    """Of 48 departures: the last, its change, and the means of 6, of 24, and of those 24's first half."""
+    weights = np.zeros((48, 5), np.float32)
+    weights[-1, 0], weights[-2:, 1] = 1, (-1, 1)
+    weights[-6:, 2], weights[-24:, 3], weights[-24:-12, 4] = 1 / 6, 1 / 24, 1 / 12
+    return np.asarray(weights)
+
+
+_SUMMARIES = _summaries()
+
+
+def _solve(inputs: Floats, targets: Floats, penalty: float) -> Floats:
+    normal = inputs.T @ inputs + penalty * np.eye(inputs.shape[1])
+    return np.asarray(np.linalg.solve(normal, inputs.T @ targets), np.float32)
+
+
+def _times_of_day(hour: Ints) -> Ints:
+    return (hour[:, None] + np.arange(REACH_HOURS)) % 24

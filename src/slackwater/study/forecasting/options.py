@@ -1,0 +1,48 @@
+"""Times, durations and models as they are typed."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime, tzinfo
+from zoneinfo import ZoneInfo
+
+from slackwater.forecast import Forecaster, forecaster_named
+from slackwater.forecast.intensity import MAX_HORIZON_MS
+from slackwater.formats import Hints
+from slackwater.grid import published_forecaster
+from slackwater.model.errors import InputError
+from slackwater.model.signal import Grid
+from slackwater.model.units import format_duration, parse_duration_ms, parse_instant_ms
+
+
+def forecaster_for(model: str) -> Callable[[Grid], Forecaster]:
+    """A wrong name is refused before any grid is read."""
+    if model == "published":
+        return published_forecaster
+    forecaster = forecaster_named(model)
+    return lambda grid: forecaster
+
+
+def clock(timezone: str | None) -> tzinfo:
+    zone = Hints(timezone).zone() or "UTC"
+    return (datetime.strptime(zone, "%z").tzinfo or UTC) if zone[0] in "+-" else ZoneInfo(zone)
+
+
+def instant_ms(option: str, written: str, zone: tzinfo) -> int:
+    try:
+        moment = datetime.fromisoformat(written.strip())
+    except ValueError:
+        raise InputError(f"{option}: {written!r} is not a time. Write it like 2024-05-01T16:30.") from None
+    if not 1900 < moment.year < 9000:
+        raise InputError(f"{option}: the year of {written!r} is out of range.")
+    return parse_instant_ms(moment.replace(tzinfo=moment.tzinfo or zone))
+
+
+def duration_ms(option: str, written: str, *, may_be_zero: bool = False) -> int:
+    try:
+        length_ms = parse_duration_ms(written)
+    except InputError as error:
+        raise InputError(f"{option}: {error}") from None
+    if not length_ms and not may_be_zero:
+        raise InputError(f"{option}: must be longer than zero.")
+    if length_ms > MAX_HORIZON_MS:
+        raise InputError(f"{option}: {written!r} is over the limit of {format_duration(MAX_HORIZON_MS)}.")
+    return length_ms
