@@ -1,6 +1,7 @@
 """What schedulers are told about run times, and how long each job may therefore be held."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -18,27 +19,27 @@ class Estimates:
             workload.runtimes
         ]
         self._told_ms = np.full(len(log), UNKNOWN) if told_ms is None else told_ms
-        self._user = log.user.codes if log.user else np.full(len(log), UNKNOWN)
-        users = len(log.user.names) if log.user else 0
         self.are_learned = bool((self._told_ms == UNKNOWN).any())
-        self._learner = RunTimeLearner(users)
         self._learned_from = 0
         self._queues_defer = any(site.scheduler.deferral or site.scheduler.preemption for site in sites)
+
+    @cached_property
+    def _learner(self) -> RunTimeLearner:
+        return RunTimeLearner(self._workload.log)
 
     def learn(self, c: Cluster) -> None:
         """Take in the jobs that have completed since the last time."""
         ended = c.ended[self._learned_from : c.globals["ended"][0]]
         self._learned_from += len(ended)
         completed = ended[c.jobs["state"][ended] == JobState.COMPLETED.value]
-        self._learner.learn(self._user[completed], self._workload.log.duration_ms[completed])
+        self._learner.learn(completed.astype(np.int64))
 
     def admit(self, c: Cluster, rows: slice) -> None:
         """Give arriving jobs their estimate, and the instant at which their slack runs out."""
         workload, estimate_ms = self._workload, self._told_ms[rows]
         if self.are_learned:
-            estimate_ms = np.where(
-                estimate_ms == UNKNOWN, self._learner.estimate_ms(self._user[rows]), estimate_ms
-            )
+            learned_ms = self._learner.estimate_ms(np.arange(rows.start, rows.stop))
+            estimate_ms = np.where(estimate_ms == UNKNOWN, learned_ms, estimate_ms)
         submitted_ms, slack_ms = workload.log.submitted_ms[rows], workload.slack_ms[rows]
         fits = c.fits[rows]
         at_home = fits[np.arange(len(fits)), workload.home[rows]]
