@@ -8,6 +8,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def offline(tmp_path_factory):
+    """No test downloads grid data, or sees what the user has downloaded."""
+    folder = tmp_path_factory.mktemp("offline")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SLACKWATER_DATA_URL", "offline")
+        patch.setenv("SLACKWATER_CACHE", str(folder / "cache"))
+        patch.setenv("SLACKWATER_STORE", str(folder / "grid.sqlite"))
+        yield
+
+
 @pytest.fixture(scope="session")
 def shared():
     """Public data and reference results, kept beside the checkout since they are not ours to commit."""

@@ -1,3 +1,4 @@
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -5,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from slackwater import compare, load
 from slackwater.formats.replies.reply import Point
 from slackwater.grid import file_behind, load_grid, published_forecaster
 from slackwater.grid.store import open_store, store_path
@@ -89,3 +91,20 @@ def test_what_is_not_stored_says_how_to_get_it():
     with pytest.raises(InputError, match="no published forecasts"):
         published_forecaster(Grid(Signal.constant(1, 0, H)))
     assert not store_path().exists()
+
+
+def test_a_replay_goes_by_what_had_been_published_and_holds_nothing_without_it(format_1, tmp_path):
+    (tmp_path / "jobs.csv").write_text(
+        "submitted,duration,cores\n1970-01-01T00:00Z,1h,1\n1970-01-01T01:00Z,1h,1\n"
+    )
+    hosts = [{"cores": 4, "power": {"idle": "1 W", "peak": "2 W"}}]
+    keys = {
+        "jobs": {"file": "jobs.csv", "runtimes": "exact"},
+        "sites": [{"name": "a", "grid": GB, "hosts": hosts}],
+    }
+    (tmp_path / "s.json").write_text(json.dumps(keys | {"forecast": "published"}))
+    result = compare(load(tmp_path / "s.json"))["lowest-window"]
+    unseen, seen = result.jobs["reason"].to_pylist()
+    assert "there is no forecast" in unseen
+    assert "no later start is forecast to be cleaner" in seen
+    assert result.saving_pct == 0

@@ -38,7 +38,7 @@ def test_the_window_may_begin_between_steps_and_is_as_long_as_the_run_on_these_h
     ("case", "keys", "why"),
     [
         (job(critical=True), {}, "it is critical"),
-        (job(), {"forecast": "default"}, "too little grid history"),
+        (job(), {"forecast": "default"}, "there is no forecast"),
         (job(), {"jobs": {"runtimes": "requested"}}, "too few jobs have finished"),
         (job(requested=9), {"jobs": {"runtimes": "requested"}}, "it would outlast the forecast"),
         (job(2), {}, "no later start"),

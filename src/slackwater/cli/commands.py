@@ -25,7 +25,7 @@ app = typer.Typer(
 _JOBS = typer.Option(
     metavar="LOG", help="A job log: sacct, kubectl JSON, SWF, OpenDC, or any CSV or Parquet table."
 )
-_GRID = typer.Option(metavar="FILE", help="Carbon intensity over time: CSV or Parquet.")
+_GRID = typer.Option(metavar="FILE|ZONE", help="Carbon intensity over time: a file, or a zone such as DE.")
 Hosts = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="How many hosts. Default: sized from the log.")
 ]

@@ -40,7 +40,7 @@ def _decide_at(site: SiteView, jobs: Jobs) -> Iterator[Decision]:
     run_ms = np.ceil(jobs.estimate_ms / site.speed).astype(np.int64)
     forecast = site.forecast(int((jobs.latest_ms + run_ms).max()))
     if forecast is None:
-        yield Release(jobs.index, "Released on arrival: too little grid history to forecast from.")
+        yield Release(jobs.index, "Released on arrival: there is no forecast, for want of grid data.")
         return
 
     latest_ms = np.minimum(jobs.latest_ms, forecast.to_ms - run_ms)

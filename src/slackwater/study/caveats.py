@@ -53,8 +53,8 @@ def warnings(
     for site, outlooks in zip(scenario.sites, scenario.outlooks, strict=True):
         if len(runs) > 1 and outlooks.at(from_ms).forecast(from_ms) is None:
             yield (
-                f"{site.grid.source} has too little history before the first job to forecast from. "
-                "Until a day of it has passed, no job is held for a cleaner hour."
+                f"{site.grid.source} gives no forecast when the first job arrives, for want of history. "
+                "Until there is one, no job is held for a cleaner hour."
             )
     if len(runs) > 1 and (unknown := 1 - runs[-1].jobs.had_estimate.mean()) > _NOTABLE_SHARE:
         yield (

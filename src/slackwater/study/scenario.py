@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from slackwater.forecast import FORECASTERS, Outlooks
+from slackwater.forecast import Outlooks
 from slackwater.formats import Hints
 from slackwater.model.errors import InputError
 from slackwater.model.site import Site
@@ -21,6 +21,7 @@ from slackwater.study.keys import validate
 from slackwater.study.policies import NamedPolicy, find_policy
 from slackwater.study.readers import Readers
 from slackwater.study.schema import ScenarioKeys
+from slackwater.study.sections.forecast import describe_forecast, outlooks_of
 from slackwater.study.sites import build_sites, currency
 from slackwater.study.workload import build_workload
 
@@ -56,22 +57,18 @@ def build(document: Document, overrides: Mapping[str, object], readers: Readers)
     try:
         log = readers.jobs(keys.jobs.file, Hints(keys.jobs.timezone, tuple(keys.jobs.columns.items())))
         sites = build_sites(keys, readers, log.platform)
+        outlooks = tuple(outlooks_of(site.grid, keys.forecast) for site in sites)
         money = currency(keys, sites)
         workload = build_workload(keys, log, sites)
     except InputError as error:
         raise document.error((), str(error)) from None
 
-    forecast = (
-        "Policies are shown the true future of the grid, which no real one knows."
-        if keys.forecast == "exact"
-        else f"Policies see the {keys.forecast} forecast, made each hour from past grid data alone."
-    )
     return Scenario(
         title=keys.title or Path(document.name).name,
         workload=workload,
         sites=sites,
         policies=policies,
-        outlooks=tuple(Outlooks(site.grid.g_per_kwh, FORECASTERS[keys.forecast]()) for site in sites),
+        outlooks=outlooks,
         tick_ms=keys.tick,
         seed=keys.seed,
         flexible_shares=tuple(sorted(set(keys.flexible_shares))),
@@ -80,7 +77,7 @@ def build(document: Document, overrides: Mapping[str, object], readers: Readers)
         warnings=tuple(idle_rules(keys, workload.log)),
         assumptions=(
             *workload_assumptions(keys, workload),
-            forecast,
+            describe_forecast(keys.forecast),
             *host_list_assumptions(keys, readers),
             *map(describe_site, sites),
         ),

@@ -4,7 +4,6 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator
 
-from slackwater.forecast import FORECASTERS
 from slackwater.model import units
 from slackwater.model.errors import InputError
 from slackwater.study.keys import (
@@ -19,12 +18,12 @@ from slackwater.study.keys import (
     Share,
     Watts,
     as_list,
-    one_of,
     price_per,
     resolve_path,
 )
 from slackwater.study.sections.battery import BatteryKeys
 from slackwater.study.sections.failures import Failures
+from slackwater.study.sections.forecast import ForecastName
 from slackwater.study.sections.hosts import HostKeys
 from slackwater.study.sections.rules import RuleKeys
 from slackwater.study.sections.scheduler import PlacementKeys, QueueKeys
@@ -126,7 +125,7 @@ class ScenarioKeys(Section):
     placement: PlacementKeys | None = None
     failures: Failures = Field([])
     transfer: TransferKeys = Field(default_factory=TransferKeys)
-    forecast: Annotated[str, one_of("forecast", FORECASTERS)] = "default"
+    forecast: ForecastName = "default"
     tick: Interval = 5 * units.MINUTE_MS
     flexible_shares: list[Share] = Field([], max_length=20)
     bound: bool = False
