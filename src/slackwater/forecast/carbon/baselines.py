@@ -48,4 +48,7 @@ def _daily_change(past: Past) -> float:
     per_day = len(past.day)
     changes = past.week[per_day:] - past.week[:-per_day]
     changes = changes[~np.isnan(changes)]
-    return float(np.sqrt(np.mean(changes**2)) if len(changes) >= per_day else np.nanstd(past.week))
+    if len(changes) < per_day:
+        return 1.5 * float(np.nanstd(past.week))
+    doubt = (6 * per_day / len(changes)) ** 0.2  # a few days understate it; 1 for a whole week
+    return float(doubt * np.sqrt(np.mean(changes**2)))
