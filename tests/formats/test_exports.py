@@ -86,7 +86,7 @@ def reply(*values, hour=0, **more):
 
 def test_replies_appended_to_one_file_are_joined(write):
     signal = read_grid(write(reply(10, None, 30) + reply(30, 40, hour=2))).g_per_kwh
-    assert (signal.values.tolist(), signal.mean()) == ([10, 30, 40], 22.5)
+    assert (signal.values.tolist(), signal.mean()) == ([10, 10, 30, 40], 22.5)
 
 
 @pytest.mark.parametrize(

@@ -39,8 +39,8 @@ def test_a_gap_of_three_hours_is_bridged_and_listed(read_hours):
         read_hours([0, 1, 5, 6], [10, 20, 30, 40]),
         read_hours(range(7), [10, 20, "", "NaN", "n/a", 30, 40]),
     ):
-        assert in_hours(grid.g_per_kwh.edges_ms) == [0, 1, 5, 6, 7]
-        assert grid.g_per_kwh.values.tolist() == [10, 20, 30, 40]
+        assert in_hours(grid.g_per_kwh.edges_ms) == [0, 1, 2, 5, 6, 7]  # the row before it ends on time
+        assert grid.g_per_kwh.values.tolist() == [10, 20, 20, 30, 40]
         assert in_hours(grid.bridged_ms) == [[2, 5]]
 
 

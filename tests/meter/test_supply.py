@@ -48,3 +48,19 @@ def test_a_tariff_follows_local_time_through_a_change_of_the_clocks(start, cheap
     price = {"by_time": {"07:00": "3 /kWh", "22:00": "1 /kWh"}, "timezone": "Europe/Berlin"}
     (result,) = results([job(0, 24, 4)], site(price=price), start=start)
     assert result.cost == pytest.approx(0.2 * (cheap_hours + 3 * (24 - cheap_hours)))
+
+
+@pytest.mark.parametrize(
+    ("price", "per_kwh"), [("25 ct/kWh", 0.25), ("25 GBp/kWh", 0.25), ("-50 eur/MWh", -0.05)]
+)
+def test_cents_are_hundredths_in_a_scenario_and_in_a_file(hourly, price, per_kwh):
+    amount, unit = price.split()
+    for written in (price, hourly(f"price ({unit})", [amount] * 2)):
+        assert results([job(0, 1, 4)], site(price=written))[0].cost == pytest.approx(0.2 * per_kwh)
+
+
+def test_a_word_that_is_no_currency_and_a_column_that_is_no_solar_output_are_refused(hourly):
+    with pytest.raises(InputError, match="'banana' is not a currency"):
+        results([job()], site(price="1 banana/kWh"))
+    with pytest.raises(InputError, match="not the panels' output"):
+        results([job()], site(solar=hourly("consumption (kW)", [1, 1])))

@@ -4,8 +4,11 @@ import gc
 import os
 import sys
 
-from slackwater.cli import data, generate
-from slackwater.cli import forecasting  # noqa: F401
+from slackwater.cli import (
+    data,
+    forecasting,  # noqa: F401
+    generate,
+)
 from slackwater.cli.commands import app
 from slackwater.cli.output import printable
 from slackwater.model.errors import InputError

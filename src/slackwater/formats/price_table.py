@@ -58,4 +58,4 @@ def _money(price: Column) -> tuple[str, float]:
 
 def _said(header: str) -> str:
     """The header's words, and its signs of money as words too."""
-    return " ".join(re.findall(r"[€$£¥₹¢]|[^\W_]+", header.lower()))
+    return " ".join(re.findall(r"[€$£¥₹¢]|[^\W_]+", re.sub("GB[pX]", "pence", header).lower()))

@@ -96,9 +96,9 @@ def bridge(from_ms: Ints, to_ms: Ints, values: Floats) -> tuple[Signal, Ints]:
     known = ~np.isnan(values)
     from_ms, to_ms, values = from_ms[known], to_ms[known], values[known]
     gap_ms = from_ms[1:] - to_ms[:-1]
-    short = np.flatnonzero((gap_ms > 0) & (gap_ms <= LONGEST_BRIDGE_MS))
-    long = np.flatnonzero(gap_ms > LONGEST_BRIDGE_MS)
-    edges_ms = np.insert(np.append(from_ms, to_ms[-1]), long + 1, to_ms[long])
-    return Signal(edges_ms, np.insert(values, long + 1, np.nan)), np.column_stack(
-        [to_ms[short], from_ms[short + 1]]
-    )
+    gaps = np.flatnonzero(gap_ms > 0)
+    short = gap_ms[gaps] <= LONGEST_BRIDGE_MS
+    # A gap is a step of its own, or what had ended by some instant would depend on the rows after it.
+    edges_ms = np.insert(np.append(from_ms, to_ms[-1]), gaps + 1, to_ms[gaps])
+    signal = Signal(edges_ms, np.insert(values, gaps + 1, np.where(short, values[gaps], np.nan)))
+    return signal, np.column_stack([to_ms[gaps[short]], from_ms[gaps[short] + 1]])

@@ -15,6 +15,7 @@ from slackwater.model.units import counted
 _UNIT = r"\b(k|kilo|m|mega)? ?w(?:atts?)?\b(?! (h|hours?|p|(per |sq )?(m2?|kwp))\b)"  # not W/m2, nor kW h
 _WATTS = {"": 1, "k": 1e3, "m": 1e6}
 _SOLAR = r"solar|\bpv|panel"
+_NOT_OUTPUT = r"consum|load|demand|usage|import|export|grid|wind|batter"
 _STANDBY_SHARE = 0.02  # of the peak: what an inverter may draw at night
 
 
@@ -32,6 +33,8 @@ def read(source: Source) -> Solar:
             "Give one, with W or kW in its header, as in 'solar (kW)'."
         )
     power = columns[0]
+    if re.search(_NOT_OUTPUT, words(power.header)) and not re.search(_SOLAR, words(power.header)):
+        raise power.error("this is not the panels' output. Give that, with a header such as 'solar (kW)'.")
     power_w = numbers(power) * _WATTS[power.unit]
     power.refuse(
         power_w < -_STANDBY_SHARE * np.nanmax(power_w, initial=0), "is negative. Give output as above zero."

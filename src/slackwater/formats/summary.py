@@ -63,6 +63,7 @@ def _of_signal(signal: Signal, format: str) -> dict[str, Any]:
 
 def _of_grid(grid: Grid) -> dict[str, Any]:
     return _of_signal(grid.g_per_kwh, grid.format) | {
+        "points": grid.points,
         "intensity": asdict(grid.kind),
         "bridged": _spans(*grid.bridged_ms.T),
         "assumptions": list(grid.assumptions),

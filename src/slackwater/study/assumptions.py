@@ -93,9 +93,7 @@ def _describe_runtimes(workload: Workload) -> str:
     if workload.runtimes == "exact":
         return "Schedulers are told each job's exact run time, which no real one knows."
     if workload.runtimes == "learned" or requested_ms is None or (requested_ms == UNKNOWN).all():
-        return (
-            "Schedulers expect a job to run as long as its user's, or else the cluster's, finished jobs did."
-        )
+        return "Schedulers expect a job to run as long as the finished jobs most like it did."
     missing = int((requested_ms == UNKNOWN).sum())
     learned = f"; for the {missing:,} jobs without one, it is learned from finished jobs" if missing else ""
     return f"Schedulers are told the run time that the log gives as requested{learned}."

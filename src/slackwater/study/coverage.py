@@ -37,7 +37,7 @@ def require_coverage(grids: Sequence[Grid], from_ms: int, to_ms: int, margin_ms:
     )
     start_ms = next((start_ms for start_ms in starts if start_ms is not None), None)
     fix = (
-        f"The run needs {format_duration(length_ms)} of grid data in one piece: give more, or a shorter log."
+        f"All the signals must cover the same {format_duration(length_ms)}: give more data, or a shorter log."
         if start_ms is None
         else f"`start: {format_instant(start_ms)}` (or --start) would move the log to where there is data."
     )

@@ -32,11 +32,16 @@ def price_per(*spellings: str, **multiples: float) -> BeforeValidator:
 
     def parse(written: object) -> Price:
         match = re.fullmatch(
-            r"([^\d\s/.-]*)\s*(\d*\.?\d+)\s*([^\d\s/]*)\s*(?:/|per )\s*(.+)", str(written).strip()
+            r"(-?)([€$£¥₹]?)\s*(\d*\.?\d+)\s*([^\d\s/]*)\s*(?:/|per )\s*(.+)", str(written).strip()
         )
-        if not match or match[4].lower() not in per:
+        if not match or match[5].lower() not in per:
             raise InputError(f"{written!r} is not a price. Write it like 0.25 /{spellings[0]}.")
-        return Price(float(match[2]) / per[match[4].lower()], match[1] or match[3])
+        amount, currency = float(match[1] + match[3]) / per[match[5].lower()], match[2] or match[4]
+        if re.fullmatch(r"(?i:c|ct|cents?|p|pence|[oöø]re|¢)|GB[pX]", currency):
+            return Price(amount / 100, "")
+        if not re.fullmatch(r"[A-Za-z]{3}|[€$£¥₹]?", currency):
+            raise InputError(f"{currency!r} is not a currency. Use its three letters, such as EUR, or none.")
+        return Price(amount, currency.upper())
 
     return BeforeValidator(parse)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from slackwater.model.errors import InputError
 from slackwater.model.units import DAY_MS, to_datetime
 from slackwater.report.folder import all_or_nothing
 from slackwater.report.forecast.results import Prediction
@@ -12,6 +13,10 @@ from slackwater.report.page import render
 
 
 def write_prediction(prediction: Prediction, path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):  # so that it cannot replace a file of data
+        raise InputError(
+            f"{path}: the chart is a web page, so end its name in .html. For the figures, use --json."
+        )
     basis, forecast = prediction.basis, prediction.forecast
     shown_ms = min(max(2 * DAY_MS, forecast.to_ms - forecast.from_ms), 14 * DAY_MS)
     history = basis.grid.g_per_kwh.between(basis.data_until_ms - shown_ms, basis.data_until_ms)

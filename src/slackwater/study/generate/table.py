@@ -15,6 +15,8 @@ from slackwater.model.units import SECOND_MS, UNKNOWN
 
 def write_table(log: JobLog, path: Path) -> None:
     """As CSV, and only to a new file."""
+    if path.suffix.lower() in (".parquet", ".json", ".swf", ".gz", ".xlsx"):
+        raise InputError(f"{path}: the log is written as CSV, so end its name in .csv.")
     table = _table(log)
     try:
         with path.open("xb") as file:

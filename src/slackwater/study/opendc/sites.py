@@ -38,7 +38,7 @@ def build_sites(case: Case, seed: int, readers: Readers) -> tuple[Site, ...]:
 def _unbroken(grid: Grid) -> Grid:
     """Each row holds until the next whatever the gap, the first also before it, and the last after it."""
     signal = grid.g_per_kwh
-    known = ~np.isnan(signal.values)
+    known = ~np.isnan(signal.values) & ~np.isin(signal.edges_ms[:-1], grid.bridged_ms[:, 0])
     edges_ms = np.append(signal.edges_ms[:-1][known], signal.to_ms + _CENTURIES_MS)
     edges_ms[0] -= _CENTURIES_MS
     return replace(grid, g_per_kwh=Signal(edges_ms, signal.values[known]))
