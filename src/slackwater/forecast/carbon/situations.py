@@ -48,7 +48,7 @@ class Situations:
 
     def intensity(self, misses: Floats) -> Floats:
         """Back to g/kWh."""
-        return np.square((self.guess() + misses).clip(min=0).astype(float) * self.scale)
+        return np.asarray(np.square((self.guess() + misses).clip(min=0).astype(float) * self.scale))
 
 
 def examples(hours: Floats, first_hour: int) -> tuple[Situations, Floats] | None:
