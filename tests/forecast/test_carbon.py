@@ -33,7 +33,7 @@ def noisy(days, seed=0):
 
 
 @pytest.mark.parametrize("model", ["default", "yesterday", "mean-day"])
-@pytest.mark.parametrize("days", [1, 9, 70])
+@pytest.mark.parametrize("days", [2, 9, 70])  # one day cannot show that it repeats
 def test_a_day_that_repeats_is_forecast_exactly_at_its_own_step_and_far_ahead(model, days):
     assert forecast(model, np.tile(DAY, days), 240).values == pytest.approx(np.tile(DAY, 10), rel=1e-4)
     assert forecast(model, np.tile(DAY, 2 * days), 12, step=0.5).values == pytest.approx(DAY, rel=1e-4)

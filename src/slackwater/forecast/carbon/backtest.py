@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view as windows
 
 from slackwater.forecast.carbon.past import ended_by, means
 from slackwater.forecast.carbon.protocol import Forecaster, Model
-from slackwater.model.arrays import Floats
+from slackwater.model.arrays import Floats, Ints
 from slackwater.model.signal import Forecast, Signal
 from slackwater.model.units import HOUR_MS
 
@@ -56,7 +56,9 @@ def score(truth: Floats, low: Floats, median: Floats, high: Floats) -> Scores:
         origins=len(truth),
         mape_pct=100 * float((errors[positive] / truth[positive]).mean()) if positive.any() else None,
         mae=float(errors.mean()),
-        lme_pct=100 * float(np.abs(median.argmin(axis=1) - truth.argmin(axis=1)).mean()) / truth.shape[1],
+        lme_pct=100
+        * float(np.abs(_earliest_lowest(median) - _earliest_lowest(truth)).mean())
+        / truth.shape[1],
         coverage_pct=100 * float(((low <= truth) & (truth <= high)).mean()),
         captured_pct=_captured_pct(truth, median) if truth.shape[1] > _JOB_HOURS else None,
     )
@@ -64,6 +66,11 @@ def score(truth: Floats, low: Floats, median: Floats, high: Floats) -> Scores:
 
 def _captured_pct(truth: Floats, median: Floats) -> float | None:
     real, expected = (windows(x, _JOB_HOURS, axis=1).mean(axis=2).round(_DECIMALS) for x in (truth, median))
-    chosen = real[np.arange(len(real)), expected.argmin(axis=1)]
+    chosen = real[np.arange(len(real)), _earliest_lowest(expected)]
     possible = (real[:, 0] - real.min(axis=1)).sum()
     return 100 * float((real[:, 0] - chosen).sum() / possible) if possible else None
+
+
+def _earliest_lowest(rows: Floats) -> Ints:
+    """Values that differ only by rounding tie."""
+    return np.asarray((rows <= rows.min(axis=1, keepdims=True) + 10.0 ** (1 - _DECIMALS)).argmax(axis=1))

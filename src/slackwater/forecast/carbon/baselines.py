@@ -34,8 +34,17 @@ def yesterday(past: Past, ahead_hours: Floats) -> Floats:
 
 def mean_day(past: Past, ahead_hours: Floats) -> Floats:
     """The mean day of the last week, plus the present departure from it, which fades."""
-    departure = (past.week[-1] - past.day[-1]) * np.exp(-ahead_hours / FADE_HOURS)
+    departure = _departure(past) * np.exp(-ahead_hours / FADE_HOURS)
     return np.asarray(np.resize(past.day, len(ahead_hours)) + departure + rough_band(past, ahead_hours))
+
+
+def _departure(past: Past) -> float:
+    """With only a day or two, the mean day is mostly the latest one, and shows no departure from itself."""
+    per_day = len(past.day)
+    if np.count_nonzero(~np.isnan(past.week)) > 2 * per_day:
+        return float(past.week[-1] - past.day[-1])
+    usual_change = np.nan_to_num(past.week[-per_day] - past.week[-per_day - 1])  # of the next step, yesterday
+    return float(past.week[-1] + usual_change - past.day[0])
 
 
 def rough_band(past: Past, ahead_hours: Floats) -> Floats:
