@@ -6,7 +6,8 @@ from hypothesis import given
 
 from builders import START_MS, column, grid_of, hosts, hours, job, ms, outage, replayed, results, site, starts
 from slackwater import CallAgain, Hold, InputError, Pause, Release
-from slackwater.policy import LowestWindow, RunNow, Spread
+from slackwater.policy.baselines import RunNow, Spread
+from slackwater.policy.lowest_window import LowestWindow
 from strategies import scenarios
 
 
@@ -80,7 +81,9 @@ def test_the_view_shows_estimates_and_the_present_state_and_no_future():
         if view.now_ms == START_MS + ms(2.5):
             (here,) = view.sites
             seen.update(
-                held=view.held.index.tolist(), queued=view.queued.index.tolist(), outages=here.outages
+                held=view.held.index.tolist(),
+                queued=view.queued.index.tolist(),
+                outages=here.reliability.outages,
             )
             seen.update(left=view.running.estimate_ms.tolist(), history=here.history.values.tolist())
             seen.update(groups=[(group.free_cores, group.asleep) for group in here.groups])

@@ -34,8 +34,7 @@ def use_spare_room(c: Cluster, q: int, job: Row) -> None:
     """Account for a job just started that will still be there when the reservation begins."""
     queue = c.queues[q]
     if job.site == queue.reserved_site:
-        queue.spare_quota_cores -= job.cores
-        queue.spare_quota_gpus -= job.gpus
+        _change_spare_quota(c, queue, job, -1)
     for span in c.spans[job.first_span : job.first_span + job.span_count]:
         if c.hosts[span.host].reserved:
             later = len(c.hosts) + span.host
@@ -66,15 +65,16 @@ def _reserve(c: Cluster, q: int, head: Row) -> None:
         _project(c, offer.host)
 
     queue.reserved_ms, queue.reserved_site = c.globals[0].now_ms, head.site
-    queue.spare_quota_cores = site.quota_cores - head.cores
-    queue.spare_quota_gpus = site.quota_gpus - head.gpus
+    queue.spare_quota_cores, queue.spare_quota_gpus = site.quota_cores, site.quota_gpus
+    queue.spare_quota_w = site.quota_w
+    _change_spare_quota(c, queue, head, -1)
     queue.awaited_jobs, queue.changes = 1, 0
     # A second heap, of entries of the first, reads it in order without disturbing it.
     _visit(c, q, 1)
     while heap.size(c.walk):
         entry, end_ms = c.walk[1].owner, c.walk[1].key
         heap.remove(c.walk, c.walk_places, entry)
-        fits = lacking <= 0 and queue.spare_quota_cores >= 0 and queue.spare_quota_gpus >= 0
+        fits = lacking <= 0 and min(queue.spare_quota_cores, queue.spare_quota_gpus, queue.spare_quota_w) >= 0
         if fits and (end_ms > queue.reserved_ms or end_ms >= NEVER_MS):
             continue
         _visit(c, q, 2 * entry)
@@ -84,12 +84,18 @@ def _reserve(c: Cluster, q: int, head: Row) -> None:
         if job.site == head.site:
             lacking -= _end_on_paper(c, job, head)
             queue.reserved_ms = max(queue.reserved_ms, end_ms)
-            queue.spare_quota_cores += job.cores
-            queue.spare_quota_gpus += job.gpus
+            _change_spare_quota(c, queue, job, 1)
     if lacking <= 0:
         _claim_hosts(c, q, head)
     else:  # it needs hosts that are down, and nobody knows for how long, so all may pass
         queue.reserved_ms, queue.reserved_site = NEVER_MS, NONE
+
+
+@subkernel
+def _change_spare_quota(c: Cluster, queue: Row, job: Row, sign: int) -> None:
+    queue.spare_quota_cores += sign * job.cores
+    queue.spare_quota_gpus += sign * job.gpus
+    queue.spare_quota_w += sign * c.fits[job.index, job.site].capped_w
 
 
 @subkernel

@@ -10,6 +10,7 @@ from slackwater.cluster.decisions import Decisions
 from slackwater.cluster.estimates import Estimates
 from slackwater.cluster.layout import lay_out
 from slackwater.cluster.outcomes import Outcomes
+from slackwater.cluster.pools import pools_of
 from slackwater.cluster.state import JobState
 from slackwater.cluster.view import SimulatedSite, SimulatedView
 from slackwater.cluster.watch import GridWatch
@@ -40,6 +41,7 @@ class Replay:
         self._on_progress = on_progress
         self._cluster = lay_out(workload, sites, seed)
         self._globals = self._cluster.globals[0]
+        self._pools = pools_of(self._cluster, sites, workload.utilisation)
         self._estimates = Estimates(workload, sites)
         self._watch = GridWatch(self._cluster, sites, outlooks)
         self._decisions = Decisions(workload)
@@ -65,7 +67,9 @@ class Replay:
         on_arrival_only = vars(type(policy)).get("on_arrival_only", False)  # a promise is not inherited
         # With no forecast to renew and no run time to learn, nothing that it knows changes on the hour.
         timeless = vars(type(policy)).get("ignores_grid", False) and not self._estimates.are_learned
-        batch_ms, next_tick_ms = DAY_MS if timeless else ISSUE_EVERY_MS, NEVER_MS
+        round_ms = 0 if self._workload.log.parents else getattr(policy, "round_ms", 0)
+        batch_ms, tick_ms = round_ms or (DAY_MS if timeless else ISSUE_EVERY_MS), round_ms or tick_ms
+        next_tick_ms, next_round_ms = NEVER_MS, -NEVER_MS
         while self._globals["ended"] < len(submitted_ms):
             next_arrival_ms = (
                 int(submitted_ms[self._arrivals]) if self._arrivals < len(submitted_ms) else NEVER_MS
@@ -74,11 +78,14 @@ class Replay:
             if now_ms == NEVER_MS:
                 self.advance(self._next_event_ms() + DAY_MS)
                 continue
-            issued_ms = self._issue_forecasts(now_ms)
+            self._issue_forecasts(now_ms)
             self.advance(now_ms)
-            arrived = self._admit(issued_ms + batch_ms if on_arrival_only else now_ms + 1)
+            batch_end_ms = now_ms - now_ms % batch_ms + batch_ms
+            batched = on_arrival_only or (round_ms and now_ms < next_round_ms)
+            arrived = self._admit(batch_end_ms if batched else now_ms + 1)
             if arrived.size or now_ms == self._calls_asked_ms[0] or self._needs_ticks():
-                self._call(policy, arrived, now_ms, _arrivals_only if on_arrival_only else self._unfinished)
+                self._call(policy, arrived, now_ms, _arrivals_only if batched else self._unfinished)
+                next_round_ms = batch_end_ms
             ticking = not on_arrival_only and self._needs_ticks()
             next_tick_ms = now_ms - now_ms % tick_ms + tick_ms if ticking else NEVER_MS
         jobs, self._site_views = self._cluster.jobs, []
@@ -109,7 +116,7 @@ class Replay:
         may_pause = self._workload.pausable and self._globals["ended"] < self._arrivals
         return bool(self._globals["held"] or may_pause)
 
-    def _issue_forecasts(self, now_ms: int) -> int:
+    def _issue_forecasts(self, now_ms: int) -> None:
         issued_ms = now_ms - now_ms % ISSUE_EVERY_MS
         if issued_ms != self._issued_ms:
             self._issued_ms = issued_ms
@@ -120,7 +127,6 @@ class Replay:
                 SimulatedSite(self._cluster, index, site, self._outlooks[index], issued_ms)
                 for index, site in enumerate(self._sites)
             ]
-        return issued_ms
 
     def _admit(self, before_ms: int) -> Ints:
         """Hold the jobs submitted before an instant until their slack runs out, pending the policy's word."""
@@ -134,7 +140,9 @@ class Replay:
     def _call(self, policy: Policy, arrived: Ints, now_ms: int, unfinished: Callable[[], Ints]) -> None:
         while self._calls_asked_ms[0] <= now_ms:
             heapq.heappop(self._calls_asked_ms)
-        view = SimulatedView(self._cluster, self._workload, self._site_views, arrived, unfinished)
+        view = SimulatedView(
+            self._cluster, self._workload, self._site_views, self._pools, arrived, unfinished
+        )
         # All decisions are gathered first, so that the view stays a snapshot.
         decided = policy.decide(view) or ()
         for decision in list(decided) if isinstance(decided, Iterable) else [decided]:
@@ -166,4 +174,4 @@ class Replay:
 
 
 def _arrivals_only() -> Ints:
-    raise InputError("it sets `on_arrival_only`, so of the jobs it may look only at `view.arrived`.")
+    raise InputError("it sets `on_arrival_only` or `round_ms`, so here it may look only at `view.arrived`.")

@@ -6,16 +6,26 @@ from slackwater.cluster.state import FIT, MILLI
 from slackwater.model.arrays import Table, new_table
 
 
-def fit_at_site(jobs: Table, site: Table, groups: Table, serves: Table, may_cut: Table) -> Table:
+def fit_at_site(
+    jobs: Table, site: Table, groups: Table, serves: Table, may_cut: Table, capped_w: Table
+) -> Table:
     """A row for each job. It is cut into parts only if no host could take it whole."""
     cores, gpus = jobs["cores"], jobs["gpus"]
     parts = np.where(gpus > 0, -(-gpus // MILLI), -(-cores // MILLI))
     whole, whole_speed = _room_for(jobs, np.ones_like(parts), groups, serves)
     room_for_parts, part_speed = _room_for(jobs, parts, groups, serves)
     units = np.where(whole > 0, 1, parts * (may_cut & (room_for_parts >= parts)))
-    within_quota = (cores <= site["quota_cores"]) & (gpus <= site["quota_gpus"])
+    within_quota = (
+        (cores <= site["quota_cores"]) & (gpus <= site["quota_gpus"]) & (capped_w <= site["quota_w"])
+    )
     speed = np.where(whole > 0, whole_speed, part_speed)
-    return new_table(FIT, len(jobs), units=units * within_quota, slowest_speed=np.where(units, speed, 1.0))
+    return new_table(
+        FIT,
+        len(jobs),
+        units=units * within_quota,
+        capped_w=capped_w,
+        slowest_speed=np.where(units, speed, 1.0),
+    )
 
 
 def _room_for(jobs: Table, parts: Table, groups: Table, serves: Table) -> tuple[Table, Table]:

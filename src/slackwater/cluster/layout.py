@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from slackwater.cluster import state
+from slackwater.cluster import power, state
 from slackwater.cluster.fit import fit_at_site
 from slackwater.cluster.partitions import Routes, route
 from slackwater.cluster.state import MILLI, NONE, Cluster, HostStatus
@@ -151,10 +151,13 @@ def _fits(
     workload: Workload, sites: Sequence[Site], jobs: Table, site_table: Table, groups: Table, routes: Routes
 ) -> Table:
     may_cut = workload.spans_hosts & ~(pools_gpus(sites) & (jobs["gpus"] > 0))
-    fits = [
-        fit_at_site(jobs, site, groups[groups["site"] == s], routes.serves[:, groups["site"] == s], may_cut)
-        for s, site in enumerate(site_table)
-    ]
+    fits = []
+    for s, site in enumerate(sites):
+        its_groups, serves = groups[groups["site"] == s], routes.serves[:, groups["site"] == s]
+        capped_w = power.most_added_w(jobs, site, serves)
+        fits.append(fit_at_site(jobs, site_table[s], its_groups, serves, may_cut, capped_w))
+        if workload.allowed is not None:
+            fits[s]["units"] *= workload.allowed[:, s]
     if workload.slows_down and any((fit["units"] > 1).any() for fit in fits):
         raise InputError(
             "`jobs.slows_down` cannot pace a job that spans hosts, and some would. "
@@ -206,6 +209,7 @@ def _sites(sites: Sequence[Site]) -> Table:
         shares_queue=[schedulers.count(scheduler) > 1 for scheduler in schedulers],
         quota_cores=_milli([site.rent.quota_cores if site.rent else np.inf for site in sites]),
         quota_gpus=_milli([site.rent.quota_gpus if site.rent else np.inf for site in sites]),
+        quota_w=[min(power.room_under_cap_w(site) + 1e-6, 2**31 - 1) for site in sites],
     )
 
 

@@ -63,6 +63,7 @@ def enqueue(c: Cluster, job: Row) -> None:
 
     job.queue = c.site_queues[job.partition, job.site]
     q, now_ms = job.queue, c.globals[0].now_ms
+    job.queued_ms -= now_ms
     size = job.cores * float(HOUR_MS if job.estimate_ms == UNKNOWN else expected_run_ms(job, 1.0))
     c.globals[0].turns += 1
     rank = now_ms + round(c.queues[q].ageing_ms * math.log2(size))

@@ -33,6 +33,8 @@ def turn_outage(c: Cluster, f: int) -> None:
         host = c.hosts[victims[place]]
         host.down, host.ready_ms = host.down + (1 if fault.in_outage else -1), now_ms
         host.drawn = place
+        c.sites[host.site].hosts_failed += fault.in_outage
+        c.sites[host.site].down_ms += 0 if fault.in_outage else outage.duration_ms
         update_status(c, victims[place])
         note_freed(c, victims[place])
 

@@ -32,7 +32,7 @@ def route(partitions: Labels | None, sites: Sequence[Site]) -> Routes:
     pool = np.arange(len(groups))
     for scheduler in dict.fromkeys(site.scheduler for site in sites):
         its = np.array([sites[s].scheduler is scheduler for s in site_of])
-        under_one_quota = (site_of == s for s, site in enumerate(sites) if site.rent)
+        under_one_quota = (site_of == s for s, site in enumerate(sites) if site.rent or site.power_cap_w)
         for together in (*serves, ~serves.any(axis=0), *under_one_quota):
             if (joined := pool[together & its]).size:
                 pool[np.isin(pool, joined)] = joined.min()

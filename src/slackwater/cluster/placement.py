@@ -89,7 +89,11 @@ def accept_offers(c: Cluster, job: Row) -> None:
 @subkernel
 def _within_quota(c: Cluster, job: Row, s: int, unreserved: bool) -> bool:
     site, queue = c.sites[s], c.queues[job.queue]
-    held_back = unreserved and queue.reserved_site == s
-    if held_back and (job.cores > queue.spare_quota_cores or job.gpus > queue.spare_quota_gpus):
+    held_back, capped_w = unreserved and queue.reserved_site == s, c.fits[job.index, s].capped_w
+    if held_back and (
+        job.cores > queue.spare_quota_cores
+        or job.gpus > queue.spare_quota_gpus
+        or capped_w > queue.spare_quota_w
+    ):
         return False
-    return bool(job.cores <= site.quota_cores and job.gpus <= site.quota_gpus)
+    return bool(job.cores <= site.quota_cores and job.gpus <= site.quota_gpus and capped_w <= site.quota_w)

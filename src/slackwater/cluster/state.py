@@ -93,13 +93,14 @@ JOB = record(
     started_ms=np.int64,
     finished_ms=np.int64,
     on_host_ms=np.int64,
+    queued_ms=np.int64,  # in all; while it is queued, less the instant at which it joined
     first_span=np.int64,  # of its present stretch, which has a span for each host
     span_count=np.int32,
     failures=np.int32,
     checkpoints=np.int32,  # since it last started
 )
 
-FIT = np.dtype([("units", np.int32), ("slowest_speed", np.float64)])  # 0 units if it could never run
+FIT = record(units=np.int32, capped_w=np.int32, slowest_speed=np.float64)  # 0 units if it could never run
 
 # Few runs need these two. Apart from JOB, their pages are otherwise never touched.
 PATIENCE = record(due_ms=np.int64, rank=np.int64, skips=np.int64)
@@ -171,7 +172,10 @@ SITE = record(
     shares_queue=np.bool_,
     quota_cores=np.int64,  # what is left of it
     quota_gpus=np.int64,
+    quota_w=np.int64,  # under its power cap
     outages=np.int64,  # begun so far
+    hosts_failed=np.int64,
+    down_ms=np.int64,  # summed over hosts, in outages that are over
 )
 
 # One series of outages.
@@ -213,6 +217,7 @@ QUEUE = record(
     reserved_hosts=np.int64,
     spare_quota_cores=np.int64,
     spare_quota_gpus=np.int64,
+    spare_quota_w=np.int64,
     awaited_jobs=np.int64,
     changes=np.int64,  # jobs that have ended, or passed the head, since it was made
 )

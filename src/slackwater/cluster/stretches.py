@@ -26,6 +26,7 @@ def start(c: Cluster, job: Row) -> None:
     for span in spans:
         span.speed = speed
     job.site, job.checkpoints = spans[0].site, 0
+    job.queued_ms += now_ms
     transfer_ms = move_data(c, job)
     if c.globals[0].transfer_on_host:
         job.progress_ms = job.saved_ms = job.progress_ms - transfer_ms
@@ -35,6 +36,7 @@ def start(c: Cluster, job: Row) -> None:
     site = c.sites[job.site]
     site.quota_cores -= job.cores
     site.quota_gpus -= job.gpus
+    site.quota_w -= c.fits[job.index, job.site].capped_w
     heap.put(c.ends[job.queue], c.job_places, job.index, ready_ms + expected_run_ms(job, speed), job.index)
     if ready_ms > now_ms:
         _begin_stretch(c, job, Activity.STARTING, ready_ms - now_ms)
@@ -155,6 +157,7 @@ def _leave_hosts(c: Cluster, job: Row) -> None:
     site = c.sites[job.site]
     site.quota_cores += job.cores
     site.quota_gpus += job.gpus
+    site.quota_w += c.fits[job.index, job.site].capped_w
     heap.remove(c.ends[job.queue], c.job_places, job.index)
     c.queues[job.queue].changes += 1
     request_pass(c, job.queue, c.globals[0].now_ms)

@@ -5,15 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from slackwater.cluster.state import MILLI, Cluster, HostStatus, JobState
+from slackwater.cluster.state import MILLI, NONE, Cluster, HostStatus, JobState
 from slackwater.forecast import Outlooks
+from slackwater.forecast.prices import forecast_prices
 from slackwater.forecast.solar import adjusted_intensity, forecast_solar
 from slackwater.model.arrays import Ints
+from slackwater.model.jobs import Parents
 from slackwater.model.signal import Signal
 from slackwater.model.site import Site
 from slackwater.model.units import UNKNOWN
 from slackwater.model.workload import Workload
-from slackwater.policy.view import GroupState, Jobs
+from slackwater.policy.view import MOST_FINISHED, Finished, GroupState, Jobs, Pool, Reliability
 
 
 class SimulatedSite:
@@ -48,18 +50,29 @@ class SimulatedSite:
         return states
 
     @property
-    def outages(self) -> int:
-        return int(self._cluster.sites["outages"][self._index])
+    def reliability(self) -> Reliability:
+        c, site = self._cluster, self._cluster.sites[self._index]
+        hosts = int(site["end_host"] - site["first_host"])
+        return Reliability(
+            watched_ms=int(c.globals["now_ms"][0] - c.globals["from_ms"][0]),
+            outages=int(site["outages"]),
+            failures_per_host=site["hosts_failed"] / hosts,
+            down_ms_per_host=site["down_ms"] / hosts,
+            down_share=np.count_nonzero(c.hosts["down"][site["first_host"] : site["end_host"]]) / hosts,
+        )
 
     @property
     def history(self) -> Signal:
         return self._outlook.history
 
     def forecast(self, to_ms: int) -> Signal | None:
-        grid = self._outlook.forecast(to_ms)
+        grid = self.grid_forecast(to_ms)
         if grid and (solar_w := self.solar_forecast(grid.to_ms)):
             return adjusted_intensity(grid, solar_w, self._site.solar_demand_w or self._site.full_load_w)
         return grid
+
+    def grid_forecast(self, to_ms: int) -> Signal | None:
+        return self._outlook.forecast(to_ms)
 
     def solar_forecast(self, to_ms: int) -> Signal | None:
         if self._site.solar is None:
@@ -69,25 +82,34 @@ class SimulatedSite:
             return truth.between(self._issued_ms, to_ms)
         return forecast_solar(Outlooks(truth, None).at(self._issued_ms).history, self._issued_ms, to_ms)
 
+    def price_forecast(self, to_ms: int) -> Signal | None:
+        if self._site.prices is None:
+            return None
+        truth = self._site.prices.per_kwh
+        if self._exact:
+            return truth.between(self._issued_ms, to_ms)
+        return forecast_prices(truth, self._issued_ms, to_ms)
+
 
 class SimulatedView:
+    """`unfinished` lists the jobs that have arrived and not ended."""
+
     def __init__(
         self,
         cluster: Cluster,
         workload: Workload,
         sites: Sequence[SimulatedSite],
+        pools: tuple[Sequence[Pool], Ints],
         arrived: Ints,
         unfinished: Callable[[], Ints],
     ) -> None:
-        self._cluster, self._workload, self._arrived, self._unfinished = (
-            cluster,
-            workload,
-            arrived,
-            unfinished,
-        )
+        self._cluster, self._workload, self._arrived = cluster, workload, arrived
+        self._list_unfinished = unfinished
         self.now_ms = int(cluster.globals["now_ms"][0])
-        self.sites = sites
+        self.sites, (self.pools, self._pool_numbers) = sites, pools
         self.pausable, self.checkpoint_ms = workload.pausable, workload.pause_ms
+        self.checkpoint_every_ms, self.retries = workload.checkpoint_every_ms, workload.retries
+        self.transfer_on_host = workload.transfer_on_host
 
     @cached_property
     def arrived(self) -> Jobs:
@@ -105,20 +127,49 @@ class SimulatedView:
     def running(self) -> Jobs:
         return self._in_states(JobState.STARTING, JobState.SAVING)
 
+    @cached_property
+    def finished(self) -> Finished:
+        c, ended = self._cluster, self._cluster.globals["ended"][0]
+        jobs = c.jobs.take(c.ended[max(ended - MOST_FINISHED, 0) : ended])
+        jobs = jobs.compress(jobs["state"] == JobState.COMPLETED.value)
+        return Finished(
+            estimate_ms=jobs["estimate_ms"],
+            ran_ms=jobs["duration_ms"],
+            queued_ms=jobs["queued_ms"],
+            cores=jobs["cores"] / MILLI,
+            pool=self._pool_numbers[jobs["partition"], jobs["site"]],
+        )
+
+    @cached_property
+    def parents(self) -> Parents:
+        c, links = self._cluster, self._workload.log.parents
+        if links is None:
+            return Parents(np.empty(0, np.int64), np.empty(0, np.int64))
+        parent = self._unfinished
+        first, counts = c.first_child[parent], c.first_child[parent + 1] - c.first_child[parent]
+        child = c.children[np.arange(counts.sum()) + (first - counts.cumsum() + counts).repeat(counts)]
+        known = np.isin(child, parent)
+        return Parents(child[known], parent.repeat(counts)[known])
+
+    @cached_property
+    def _unfinished(self) -> Ints:
+        return self._list_unfinished()
+
     def _in_states(self, first: int, last: int) -> Jobs:
-        index = self._unfinished()
-        state = self._cluster.jobs["state"][index]
-        return self._jobs(index[(state >= int(first)) & (state <= int(last))])
+        state = self._cluster.jobs["state"][self._unfinished]
+        return self._jobs(self._unfinished[(state >= int(first)) & (state <= int(last))])
 
     def _jobs(self, index: Ints) -> Jobs:
         c, jobs, flexible = self._cluster, self._cluster.jobs.take(index), self._workload.flexible[index]
         ready_ms = np.maximum(jobs["submitted_ms"], self.now_ms)
-        progress_ms, latest_ms = jobs["progress_ms"], jobs["latest_ms"]
-        if (running := jobs["state"] == JobState.RUNNING.value).any():
-            stretch = c.spans.take(jobs["first_span"][running])
-            latest_ms[running] += self.now_ms - stretch["from_ms"]
-            progress_ms[running] += ((self.now_ms - stretch["from_ms"]) * stretch["speed"]).astype(np.int64)
-        estimate_ms = jobs["estimate_ms"]
+        progress_ms, latest_ms, group = jobs["progress_ms"], jobs["latest_ms"], np.full(len(jobs), NONE)
+        if (placed := jobs["state"] >= JobState.STARTING.value).any():
+            stretch = c.spans.take(jobs["first_span"][placed])
+            ran_ms = (self.now_ms - stretch["from_ms"]) * (jobs["state"][placed] == JobState.RUNNING.value)
+            latest_ms[placed] += ran_ms
+            progress_ms[placed] += (ran_ms * stretch["speed"]).astype(np.int64)
+            group[placed] = c.hosts["group"][stretch["host"]] - c.sites["first_group"][stretch["site"]]
+        estimate_ms, fits = jobs["estimate_ms"], c.fits.take(index, axis=0)
         at_site = jobs["site"][:, None] == np.arange(len(c.sites))
         return Jobs(
             index=index.copy(),
@@ -126,13 +177,18 @@ class SimulatedView:
             ready_ms=ready_ms,
             latest_ms=np.where(flexible, np.maximum(latest_ms, ready_ms), ready_ms),
             estimate_ms=np.where(estimate_ms == UNKNOWN, UNKNOWN, np.maximum(estimate_ms - progress_ms, 1)),
+            ran_ms=progress_ms,
             cores=jobs["cores"] / MILLI,
             memory_mib=jobs["memory_mib"].astype(float),
             gpus=jobs["gpus"] / MILLI,
             flexible=flexible,
             parents_left=jobs["parents_left"].astype(np.int64),
             site=jobs["site"].astype(np.int64),
-            allowed=(c.fits["units"][index] > 0) & (at_site | jobs["movable"][:, None]),
+            data_site=jobs["data_site"].astype(np.int64),
+            group=group,
+            allowed=(fits["units"] > 0) & (at_site | jobs["movable"][:, None]),
+            pool=self._pool_numbers[jobs["partition"]],
+            capped_w=fits["capped_w"],
             transfer_ms=jobs["transfer_ms"],
             transfer_kwh=self._workload.transfer_kwh[index],
         )

@@ -22,9 +22,10 @@ _MARKS = re.compile(rb"@kernel|@subkernel|@inlined|= record\(")  # of a file wit
 
 def kernel(function: _Function) -> _Function:
     """A compiled function that Python calls. It may not allocate: the caller passes in every array."""
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _cache_folder()
+    folder = _cache_folder(Path(function.__code__.co_filename).parent)
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
     try:
-        return _compiled(function, cache=bool(_cache_folder()))
+        return _compiled(function, cache=bool(folder))
     finally:
         numba.config.CACHE_DIR = users_folder
 
@@ -73,17 +74,19 @@ def _compiled(function: _Function, **options: bool) -> _Function:
 
 
 @cache
-def _cache_folder() -> str:
-    """Named after all kernels' source, since Numba misses a change to a function in another file.
+def _cache_folder(package: Path) -> str:
+    """Named after all that a package's kernels can call, since Numba misses a change in another file."""
+    model = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
+    own = filter(_MARKS.search, (path.read_bytes() for path in sorted(package.glob("*.py"))))
+    digest = hashlib.sha256(b"".join([*model, *own])).hexdigest()[:16]
+    return _cache_root() and str(Path(_cache_root(), digest))
 
-    Empty if it cannot be written, where Numba would turn to the install folder, or else fail.
-    """
-    package = Path(__file__).parents[1]
-    sources = {path: path.read_bytes() for path in sorted(package.rglob("*.py"))}
-    compiled_in = (s for path, s in sources.items() if path.parent.name == "model" or _MARKS.search(s))
-    digest = hashlib.sha256(b"".join(compiled_in))
+
+@cache
+def _cache_root() -> str:
+    """Empty if it cannot be written, where Numba would turn to the install folder, or else fail."""
     root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("slackwater")
-    folder = Path(root, "kernels", digest.hexdigest()[:16])
+    folder = Path(root, "kernels")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=folder).close()

@@ -179,6 +179,7 @@ class Site:
     battery: Battery | None = None
     solar: Solar | None = None
     solar_demand_w: float | None = None  # what policies take the panels to be a share of; default: full load
+    power_cap_w: float | None = None  # its scheduler starts no job that could take the whole site above this
     background_w: float = 0.0  # storage, network and whatever else is always on
 
     @property

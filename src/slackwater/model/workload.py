@@ -31,6 +31,7 @@ class Workload:
     checkpoint_counts_at_once: bool = False  # and not only when it is fully written
     pause_ms: int = 0  # what saving for a pause takes
     retries: int = 9
+    allowed: Bools | None = None  # by job and site: where its data may be, home included. Default: anywhere
     partition: Labels | None = None  # each job runs only on hosts that serve its own; every job has one
     spans_hosts: bool = True  # otherwise a job wider than every host is rejected
     slows_down: bool = False  # a job that gets less than it would use takes longer

@@ -69,6 +69,10 @@ class Policy(Protocol):
     forecasts alone. A replay then hands it all arrivals between two forecasts in one call, which is far
     faster and decides the same; `ready_ms` tells each job's own present. If it does not even look at
     the forecasts, `ignores_grid = True` makes that a day of arrivals.
+
+    A policy that keeps a plan may set `round_ms`, a divisor of an hour, to promise that it looks at the
+    cluster only in the first call of each such period, or when a job with parents arrives. In other calls it
+    decides the arrivals in their order, from its plan. A replay hands those over in one call, too.
     """
 
     def decide(self, view: View) -> Iterable[Decision]: ...

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from slackwater.model.arrays import Bools, Floats, Ints
+from slackwater.model.jobs import Parents
 from slackwater.model.signal import Signal
 from slackwater.model.site import HostGroup, Rent
+
+MOST_FINISHED = 4000
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,13 +21,18 @@ class Jobs:
     ready_ms: Ints  # the earliest that it can be released: the present
     latest_ms: Ints  # when its slack runs out; for a critical job, the present
     estimate_ms: Ints  # the running that it has left, at speed 1; UNKNOWN if nothing is known
+    ran_ms: Ints  # the running that it has done, likewise
     cores: Floats
     memory_mib: Floats
     gpus: Floats
     flexible: Bools
     parents_left: Ints  # it cannot start until this many other jobs have completed
     site: Ints  # where it is, or is going
+    data_site: Ints  # running anywhere else takes a transfer
+    group: Ints  # the host group of its site that it runs on; -1 while it does not
     allowed: Bools  # a column for each site: it may go there, and would fit
+    pool: Ints  # a column for each site: which of the view's `pools` it would use there
+    capped_w: Ints  # a column for each site: what it takes of a power cap there
     transfer_ms: Ints  # what a move costs
     transfer_kwh: Floats
 
@@ -36,6 +44,45 @@ class Jobs:
 
     def __iter__(self) -> Iterator["Jobs"]:
         return (self[row] for row in range(len(self)))
+
+
+@dataclass(frozen=True, eq=False)
+class Finished:
+    """Jobs that have completed, as columns."""
+
+    estimate_ms: Ints  # as on arrival
+    ran_ms: Ints  # at speed 1
+    queued_ms: Ints  # in its site's queue, in all
+    cores: Floats
+    pool: Ints
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The hosts of one site that the same jobs compete for. Power includes PUE."""
+
+    site: int
+    cores: float  # these four are all that jobs may use at once, within quotas and the power cap
+    memory_mib: float
+    gpus: float
+    room_w: float
+    speed: float
+    core_w: float  # what the site draws more for each core held, if otherwise the host would idle or sleep
+    gpu_w: float
+    idle_w: float  # its part of what the site draws with no job
+    wake_ms: int
+    wake_kwh_per_core: float  # lost when a host wakes and later waits to fall asleep
+
+
+@dataclass(frozen=True)
+class Reliability:
+    """A site's failures so far."""
+
+    watched_ms: int
+    outages: int
+    failures_per_host: float
+    down_ms_per_host: float  # in outages that are over
+    down_share: float  # of its hosts, at present
 
 
 @dataclass(frozen=True)
@@ -65,8 +112,7 @@ class SiteView(Protocol):
     def groups(self) -> Sequence[GroupState]: ...
 
     @property
-    def outages(self) -> int:
-        """How many have begun so far."""
+    def reliability(self) -> Reliability: ...
 
     @property
     def history(self) -> Signal:
@@ -78,8 +124,14 @@ class SiteView(Protocol):
         With solar panels, it is that of the whole supply: weighted by what they and the grid each give.
         """
 
+    def grid_forecast(self, to_ms: int) -> Signal | None:
+        """The same of the grid alone."""
+
     def solar_forecast(self, to_ms: int) -> Signal | None:
         """In watts. None without panels, or with less than a day of their history."""
+
+    def price_forecast(self, to_ms: int) -> Signal | None:
+        """Per kWh. None without a price, or with less than a day of its history."""
 
 
 class View(Protocol):
@@ -88,6 +140,10 @@ class View(Protocol):
     now_ms: int
     pausable: bool
     checkpoint_ms: int  # what a pause costs
+    checkpoint_every_ms: int | None  # the most running that a failure can waste
+    retries: int  # how many failures a job outlives
+    transfer_on_host: bool  # a move is extra running, not waiting
+    pools: Sequence[Pool]
 
     @property
     def sites(self) -> Sequence[SiteView]: ...
@@ -106,3 +162,11 @@ class View(Protocol):
 
     @property
     def running(self) -> Jobs: ...
+
+    @property
+    def finished(self) -> Finished:
+        """Those of the last MOST_FINISHED jobs to end that completed."""
+
+    @property
+    def parents(self) -> Parents:
+        """By `index`, among the jobs that have arrived and not ended."""

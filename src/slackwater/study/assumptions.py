@@ -64,16 +64,16 @@ def host_list_assumptions(keys: ScenarioKeys, readers: Readers) -> Iterator[str]
 
 def idle_rules(keys: ScenarioKeys, log: JobLog) -> Iterator[str]:
     """Warnings, since such a rule is most likely mistyped."""
-    applied = set(np.unique(apply_rules(keys.jobs.rules, log).rule))
-    for number in sorted(set(range(len(keys.jobs.rules))) - applied):
-        yield f"jobs.rules.{number} applies to no job. Check its names, and the rules before it."
+    for number, jobs in enumerate(apply_rules(keys.jobs.rules, log).jobs_by_rule):
+        if not jobs:
+            yield f"jobs.rules.{number} applies to no job. Check its names, and the rules before it."
 
 
 def _describe_rules(keys: ScenarioKeys, workload: Workload) -> Iterator[str]:
     log = workload.log
     ruling = apply_rules(keys.jobs.rules, log)
-    for number in range(len(keys.jobs.rules)):
-        if jobs := (ruling.rule == number).sum():
+    for number, jobs in enumerate(ruling.jobs_by_rule):
+        if jobs:
             yield f"jobs.rules.{number} applies to {counted(jobs, 'job')}."
     if by_default := (ruling.critical & ~ruling.overrules).sum():
         yield f"Interactive and debug work is critical: {counted(by_default, 'job')}."

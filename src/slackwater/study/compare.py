@@ -11,7 +11,7 @@ from slackwater.model.results import Comparison, PolicyResult, ShareResult, Site
 from slackwater.model.signal import Grid
 from slackwater.model.units import SECOND_MS
 from slackwater.model.workload import Draw, Workload, draw_share
-from slackwater.policy import POLICIES
+from slackwater.policy import built_in
 from slackwater.study.caveats import grid_assumptions, warnings
 from slackwater.study.coverage import covered, require_coverage
 from slackwater.study.history import history
@@ -85,7 +85,7 @@ class _Study:
         require_coverage(self.signals, self.from_ms, to_ms, self._scenario.workload.longest_wait_ms)
 
     def history(self, runs: list[Run]) -> History:
-        scenario, run_now = self._scenario, NamedPolicy("run-now", POLICIES["run-now"], {})
+        scenario, run_now = self._scenario, NamedPolicy("run-now", built_in("run-now"), {})
         made = (
             run
             for run, policy in zip(runs, scenario.policies, strict=True)
@@ -98,7 +98,7 @@ class _Study:
         """Of the sites that could do as many of the jobs alone, the one that would emit least."""
         best = None
         for site in self._scenario.sites:
-            policy = NamedPolicy(site.name, POLICIES["only-site"], {"site": site.name})
+            policy = NamedPolicy(site.name, built_in("only-site"), {"site": site.name})
             run = self.run(policy, self._scenario.workload, f"only at {site.name}")
             used = (run.jobs.site == self._scenario.sites.index(site)).any()
             if (

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from slackwater.model.errors import InputError, unknown
-from slackwater.policy import POLICIES, Policy
+from slackwater.policy import POLICIES, Policy, built_in
 from slackwater.study.schema import PolicyKeys
 
 
@@ -35,7 +35,7 @@ class NamedPolicy:
         except InputError as error:
             raise InputError(f"policy {self.name}: {error}") from error
         except Exception as error:
-            if self.factory in POLICIES.values():
+            if self.factory.__module__.startswith("slackwater."):
                 raise
             raise InputError(f"policy {self.name}: {_describe(error)}") from error
 
@@ -47,7 +47,7 @@ def find_policy(keys: PolicyKeys) -> NamedPolicy:
     elif ".py" in (use := str(keys.use)):
         factory, name = _load_class(use)
     elif (name := use.lower()) in POLICIES:
-        factory = POLICIES[name]
+        factory = built_in(name)
     else:
         raise InputError(f"{unknown('policy', use, POLICIES)} Name your own as `use: file.py:Class`.")
 

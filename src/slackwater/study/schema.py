@@ -52,6 +52,7 @@ class SiteKeys(Section):
     solar: SolarKeys | None = None
     rent: RentKeys | None = None
     background: Watts = 0.0
+    power_cap: Annotated[Watts, Field(gt=0)] | None = None
     queue: QueueKeys | None = None
     placement: PlacementKeys | None = None
     failures: Failures = Field([])

@@ -41,6 +41,7 @@ def build_sites(keys: schema.ScenarioKeys, readers: Readers, platform: Platform 
             outages=everywhere + build_outages(site.failures, [keys.seed, Draw.OUTAGES, 1 + index]),
             battery=site.battery.build() if site.battery else None,
             background_w=site.background,
+            power_cap_w=site.power_cap,
         )
         for index, site in enumerate(keys.sites)
     )
@@ -73,8 +74,9 @@ def _check(keys: schema.ScenarioKeys) -> None:
         raise InputError(
             "`gpu_cores` changes what jobs' `gpus` count. Give it for all hosts with GPUs, or none."
         )
-    if any(site.rent and site.background for site in keys.sites):
-        raise InputError("a rented site is charged only for what jobs hold. Remove its `background`.")
+    for key in ("background", "power_cap"):
+        if any(site.rent and getattr(site, key) for site in keys.sites):
+            raise InputError(f"a rented site is charged only for what jobs hold. Remove its `{key}`.")
     if keys.shared_queue and any(site.queue or site.placement for site in keys.sites):
         raise InputError(
             "with `shared_queue`, a site cannot have its own `queue` or `placement`. Remove one."

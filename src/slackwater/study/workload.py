@@ -13,7 +13,7 @@ from slackwater.model.site import Site
 from slackwater.model.units import DAY_MS, MIB_PER_GB, SECOND_MS, UNKNOWN
 from slackwater.model.workload import Draw, Workload, draw_share
 from slackwater.study.schema import ScenarioKeys, TransferKeys
-from slackwater.study.sections.rules import apply_rules
+from slackwater.study.sections.rules import allowed_sites, apply_rules
 
 DEFAULT_SLACK_MS = DAY_MS
 
@@ -42,9 +42,13 @@ def build_workload(keys: ScenarioKeys, log: JobLog, sites: Sequence[Site]) -> Wo
     elif log.critical is not None:
         flexible &= ~log.critical | ruling.overrules
     transfer_ms, transfer_kwh = _transfer_costs(keys.transfer, log)
+    home, allowed = _homes(keys, log), allowed_sites(jobs.rules, log, [site.name for site in sites])
+    if allowed is not None:
+        home = np.where(allowed[np.arange(len(log)), home], home, allowed.argmax(axis=1))
     workload = Workload(
         log=log,
-        home=_homes(keys, log),
+        home=home,
+        allowed=allowed,
         partition=_partitions(log, sites),
         flexible=flexible,
         movable=draw_share(np.ones(len(log), bool), jobs.movable, keys.seed, Draw.MOVABLE),

@@ -7,10 +7,10 @@ from fnmatch import fnmatchcase
 from typing import Annotated, Any, Generic, Self, TypeVar
 
 import numpy as np
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from slackwater.model.arrays import Bools, Ints
-from slackwater.model.errors import InputError
+from slackwater.model.errors import InputError, unknown
 from slackwater.model.jobs import JobLog, Labels
 from slackwater.model.units import UNKNOWN
 from slackwater.study.keys import Duration, Section, as_list
@@ -43,11 +43,12 @@ class RuleKeys(Section):
     requested: _RangeKeys[Duration] | None = None
     critical: bool | None = None
     slack: Duration | None = None
+    sites: _Names | None = Field(None, min_length=1)
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
-        if not self.model_fields_set & {"critical", "slack"}:
-            raise InputError("a rule must say `critical: true`, `critical: false` or a `slack`.")
+        if not self.model_fields_set & {"critical", "slack", "sites"}:
+            raise InputError("a rule must say `critical: true`, `critical: false`, a `slack` or `sites`.")
         return self
 
     def matches(self, log: JobLog) -> Bools:
@@ -69,23 +70,41 @@ class RuleKeys(Section):
 
 @dataclass(frozen=True, eq=False)
 class Ruling:
-    rule: Ints  # the first that matches each job; UNKNOWN if none does
+    jobs_by_rule: list[int]  # how many each applies to
     critical: Bools  # by a rule, or as interactive or debug work
     overrules: Bools  # a rule said whether it is critical, whatever the log marks
     slack_ms: Ints  # UNKNOWN where no rule gives one
 
 
 def apply_rules(rules: Sequence[RuleKeys], log: JobLog) -> Ruling:
-    ruling = Ruling(
-        np.full(len(log), UNKNOWN), _someone_waits(log), np.zeros(len(log), bool), np.full(len(log), UNKNOWN)
-    )
-    for number, rule in enumerate(rules):
-        jobs = rule.matches(log) & (ruling.rule == UNKNOWN)
-        ruling.rule[jobs] = number
+    ruling = Ruling([], _someone_waits(log), np.zeros(len(log), bool), np.full(len(log), UNKNOWN))
+    unruled = np.ones(len(log), bool)
+    for rule in rules:
+        matched = rule.matches(log)
+        jobs = matched & unruled & bool(rule.model_fields_set & {"critical", "slack"})
+        unruled &= ~jobs
+        ruling.jobs_by_rule.append(int((matched if rule.sites else jobs).sum()))
         if rule.critical is not None:
             ruling.critical[jobs], ruling.overrules[jobs] = rule.critical, True
         ruling.slack_ms[jobs] = UNKNOWN if rule.slack is None else rule.slack
     return ruling
+
+
+def allowed_sites(rules: Sequence[RuleKeys], log: JobLog, names: Sequence[str]) -> Bools | None:
+    """By job and site. Every rule that matches binds, not only the first: none may let data go further."""
+    allowed = None
+    for rule in rules:
+        if rule.sites is None:
+            continue
+        if strange := [name for name in rule.sites if name not in names]:
+            raise InputError(f"jobs.rules: {unknown('site', strange[0], names)}")
+        here = ~rule.matches(log)[:, None] | np.isin(names, rule.sites)
+        allowed = here if allowed is None else allowed & here
+    if allowed is not None and not (somewhere := allowed.any(axis=1)).all():
+        raise InputError(
+            f"jobs.rules: together they leave job {log.id[somewhere.argmin()]} no site to run at."
+        )
+    return allowed
 
 
 def _someone_waits(log: JobLog) -> Bools:
