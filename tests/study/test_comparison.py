@@ -135,3 +135,32 @@ def test_a_few_early_jobs_do_not_pass_for_a_long_log_and_can_be_left_out():
     assert "The first 41.7 d hold only 1 job" in warnings
     assert "The log covers 59 h, less than ten times" in warnings
     assert results(jobs, jobs={"skip_first": 1})[0].makespan_s == 60 * 3600
+
+
+def test_critical_jobs_left_pending_are_averaged_over_the_period():
+    jobs = [job(0, 2, 4), job(0, 1, 4, critical=True), job(1, 1, 4, critical=True)]
+    (result,) = results(jobs, site(queue="fifo"))
+    # In the four hours, one, two, one and none are pending.
+    assert (result.critical_pending, result.critical_mean_wait_s) == (1, 7200)
+    assert (result.jobs_moved, result.local_work_pct) == (None, None)
+
+
+@pytest.mark.parametrize(("gpus", "local_pct"), [((0, 0), 100 * 4 / (4 + 18)), ((2, 1), 100 * 2 / (2 + 3))])
+def test_local_work_is_counted_in_gpu_hours_or_else_core_hours(gpus, local_pct):
+    jobs = [job(0, 1, 4, site="b", gpus=gpus[0]), job(0, 3, 6, site="a", gpus=gpus[1])]
+    group = hosts(3, 4 if gpus == (0, 0) else 8, gpus=2, gpu_power={"idle": "0 W", "peak": "50 W"}, speed=2)
+    policies = ["run-now", {"use": "only-site", "site": "b"}]
+    stay, move = results(jobs, site(group), site(group, name="b"), policies=policies)
+    assert (stay.jobs_moved, stay.local_work_pct, stay.critical_pending) == (0, 100, None)
+    assert (move.jobs_moved, move.local_work_pct) == (1, pytest.approx(local_pct))
+
+
+def test_a_peak_above_the_power_cap_is_warned_of():
+    def warnings(energy):
+        sites = site(power_cap="200 W"), site(name="b")
+        transfer = {"delay": "1h", "fixed_energy": energy}
+        policies = [{"use": "only-site", "site": "b"}]
+        return compare(scenario([job()], *sites, transfer=transfer, policies=policies)).warnings
+
+    assert warnings("200 Wh") == ()
+    assert "a peaked at 250 W, above its `power_cap` of 200 W" in warnings("300 Wh")[0]

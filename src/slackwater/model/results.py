@@ -44,8 +44,12 @@ class PolicyResult:
     jobs_failed: int
     jobs_late: int
     jobs_held: int
+    jobs_moved: int | None  # ran away from home
+    local_work_pct: float | None  # run at home: of GPU-hours if the log has GPUs, else of core-hours
     mean_wait_s: float | None
     p95_wait_s: float | None
+    critical_mean_wait_s: float | None
+    critical_pending: float | None  # how many critical jobs are waiting, on average over the period
     makespan_s: float
     sites: Mapping[str, SiteResult]
 

@@ -31,6 +31,11 @@ def percent(pct: float) -> str:
     return f"{pct:.2f}%" if abs(pct) >= 0.01 else f"{float(f'{pct:.1g}'):.7f}".rstrip("0") + "%"
 
 
+def share(pct: float) -> str:
+    """A percentage that is neither a saving nor a loss."""
+    return percent(pct)
+
+
 def money(amount: float) -> str:
     return f"{amount:,.0f}" if abs(amount) >= 1000 else f"{amount:.2f}"
 
@@ -59,6 +64,7 @@ def carbon_columns(comparison: Comparison) -> list[Column]:
         ("Site saving", "saving_pct", percent),
         ("Work saving", "work_saving_pct", percent),
         ("Vs best site", "saving_vs_best_site_pct", percent),
+        ("Local work", "local_work_pct", share),
     )
 
 
@@ -69,6 +75,7 @@ def cost_columns(comparison: Comparison) -> list[Column]:
         comparison,
         ("Mean wait", "mean_wait_s", duration),
         ("p95 wait", "p95_wait_s", duration),
+        ("Critical wait", "critical_mean_wait_s", duration),
         ("Late jobs", "jobs_late", number),
         *([("Failed jobs", "jobs_failed", number)] if failures else []),
         ("Peak kW", "peak_kw", number),
@@ -82,6 +89,8 @@ def volume_columns(comparison: Comparison) -> list[Column]:
         comparison,
         ("Energy kWh", "energy_kwh", number),
         ("Held jobs", "jobs_held", number),
+        ("Moved jobs", "jobs_moved", number),
+        ("Critical pending", "critical_pending", number),
         ("Completed jobs", "jobs_completed", number),
     )
 

@@ -74,6 +74,7 @@ def warnings(
     if results[0].cost is None and any(site.prices for site in scenario.sites):
         yield "Some sites have no price, so no cost is given."
     for run, result in zip(runs, results, strict=True):
+        yield from _caps_exceeded(scenario, result)
         if rejected := int(run.jobs.rejected.sum()):
             lack = _what_they_lack(scenario, run.jobs.rejected)
             yield f"{run.name}: {rejected:,} of the jobs never ran, as they ask for {lack}."
@@ -81,6 +82,17 @@ def warnings(
             yield (
                 f"{run.name} completed {counted(result.jobs_completed, 'job')} and {results[0].name} "
                 f"{results[0].jobs_completed:,}, so they did not do the same work."
+            )
+
+
+def _caps_exceeded(scenario: Scenario, result: PolicyResult) -> Iterator[str]:
+    for site in scenario.sites:
+        peak_w = result.power_w[site.name].values.max(initial=0.0)
+        if site.power_cap_w and round(peak_w, 3) > site.power_cap_w:
+            yield (
+                f"{result.name}: {site.name} peaked at {peak_w:,.0f} W, above its `power_cap` of "
+                f"{site.power_cap_w:,.0f} W. The cap holds jobs back, but not transfers, the charging of a "
+                "battery or usage above 100%."
             )
 
 

@@ -140,7 +140,8 @@ def _result(
     reading: Reading = run.read(to_ms)
     by_name = {site.name: metered for site, metered in zip(scenario.sites, reading.sites, strict=True)}
     completed_at = np.bincount(run.jobs.site[run.jobs.completed], minlength=len(by_name)).tolist()
-    waits_s = run.waits_s
+    waits_s, critical_s = run.waits_s, run.critical_waits_s
+    jobs_moved, local_work_pct = run.locality() if len(by_name) > 1 else (None, None)
     return PolicyResult(
         name=run.name,
         energy_kwh=reading.total("energy_kwh"),
@@ -156,8 +157,14 @@ def _result(
         jobs_failed=len(run.jobs.state) - len(waits_s),
         jobs_late=int(run.late.sum()),
         jobs_held=int(run.jobs.was_held.sum()),
+        jobs_moved=jobs_moved,
+        local_work_pct=local_work_pct,
         mean_wait_s=float(waits_s.mean()) if waits_s.size else None,
         p95_wait_s=float(np.percentile(waits_s, 95)) if waits_s.size else None,
+        critical_mean_wait_s=float(critical_s.mean()) if critical_s.size else None,
+        critical_pending=float(critical_s.sum()) * SECOND_MS / (to_ms - run.from_ms)
+        if critical_s.size
+        else None,
         makespan_s=(run.to_ms - run.from_ms) / SECOND_MS,
         sites={
             name: SiteResult(

@@ -10,6 +10,7 @@ import pyarrow as pa
 from slackwater.cluster import JobState, Replay
 from slackwater.meter import Camera, Meter, Reading
 from slackwater.model.arrays import Bools, Floats, Table
+from slackwater.model.spans import Activity
 from slackwater.model.units import SECOND_MS, UNKNOWN
 from slackwater.model.workload import Workload
 from slackwater.study.policies import NamedPolicy
@@ -53,6 +54,21 @@ class Run:
         slack_ms, deadline_ms = self._workload.slack_ms, self._workload.log.deadline_ms
         overdue = deadline_ms is not None and self.jobs.finished_ms > deadline_ms
         return self.jobs.completed & np.where(slack_ms == UNKNOWN, overdue, self.jobs.wait_ms > slack_ms)
+
+    @property
+    def critical_waits_s(self) -> Floats:
+        """Of the critical jobs that completed."""
+        return self.jobs.wait_ms[self.jobs.completed & ~self._workload.flexible] / SECOND_MS
+
+    def locality(self) -> tuple[int, float | None]:
+        """How many jobs ran away from home, if only for a while, and the percentage of work run at home."""
+        log, spans = self._workload.log, self.spans
+        spans = spans.compress(spans["activity"] == Activity.RUNNING.value)
+        size = log.gpus if log.gpus is not None and log.gpus.any() else log.cores
+        work = size[spans["job"]] * spans["share"] * spans["speed"] * (spans["to_ms"] - spans["from_ms"])
+        at_home = spans["site"] == self._workload.home[spans["job"]]
+        moved = len(np.unique(spans["job"][~at_home]))
+        return moved, float(100 * (work[at_home].sum() / work.sum())) if work.any() else None
 
     def tabulate_jobs(self) -> pa.Table:
         jobs, instant = self.jobs, pa.timestamp("ms", "UTC")

@@ -20,8 +20,10 @@ _FIGURES = (
     Figure("work_saving_pct", "Work saving", percent),
     Figure("energy_kwh", "Energy kWh", number),
     Figure("mean_wait_s", "Mean wait", duration),
+    Figure("critical_mean_wait_s", "Critical wait", duration),
     Figure("jobs_late", "Late jobs", number),
     Figure("jobs_failed", "Failed jobs", number),
+    Figure("jobs_moved", "Moved jobs", number),
     Figure("peak_kw", "Peak kW", number),
     Figure("cost", "Cost", money),
 )
