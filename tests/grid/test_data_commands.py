@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from slackwater.cli import app
 from slackwater.grid import file_behind, load_grid
-from slackwater.grid.public import job_logs
+from slackwater.grid.public import public_files
 from slackwater.model.units import HOUR_MS, format_instant
 
 
@@ -14,10 +14,10 @@ def data(*arguments):
     return CliRunner().invoke(app, ["data", *arguments], catch_exceptions=False).stdout
 
 
-def test_the_job_logs_are_pinned_as_their_sources_say(shared):
-    sources = [line.split("\t")[1:5] for line in (shared / "data/SOURCES.tsv").read_text().splitlines()]
-    pins = [[log.repository, log.commit, log.path, log.sha256] for log in job_logs().values()]
-    assert (len(pins), [pin for pin in pins if pin not in sources]) == (8, [])
+def test_the_public_files_are_pinned_as_their_sources_say(shared):
+    sources = [line.split("\t")[:5] for line in (shared / "data/SOURCES.tsv").read_text().splitlines()]
+    pins = [[f.place, f.repository, f.commit, f.path, f.sha256] for f in public_files().values()]
+    assert (len(pins), [pin for pin in pins if pin not in sources]) == (13, [])
 
 
 def test_what_is_fetched_is_listed(server, shared):

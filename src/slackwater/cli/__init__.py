@@ -8,6 +8,7 @@ from slackwater.cli import (
     data,
     forecasting,  # noqa: F401
     generate,
+    study,
 )
 from slackwater.cli.commands import app
 from slackwater.cli.output import printable
@@ -16,6 +17,7 @@ from slackwater.model.errors import InputError
 BAD_INPUT = 2
 
 app.command(epilog=generate.EXAMPLE)(generate.generate)
+app.command(epilog=study.EXAMPLE)(study.study)
 app.add_typer(data.app, name="data")
 
 

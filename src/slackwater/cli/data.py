@@ -31,14 +31,14 @@ def data(context: typer.Context, as_json: Json = False) -> None:
 
 @app.command(epilog="Example: slackwater data fetch DE kth")
 def fetch(names: list[str], as_json: Json = False) -> None:
-    """Download zones or job logs, and print where they are."""
+    """Download zones, job logs or other public files, and print where they are."""
     from slackwater.grid import public
 
     files = {}
     for name in names:
-        file, credit = public.fetch(name)
-        print(f"{name}: credit {credit}.", file=sys.stderr)
-        files[name] = str(file)
+        download = public.named(name)
+        files[name] = str(download.fetch())
+        print(f"{name}: credit {download.credit}.", file=sys.stderr)
     if as_json:
         output.print_json({"files": files})
     else:

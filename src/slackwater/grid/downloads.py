@@ -24,6 +24,7 @@ class Download:
     path: str  # in the repository
     sha256: str
     credit: str
+    place: str  # in a folder of data that the user keeps
 
     @property
     def file(self) -> Path:

@@ -1,7 +1,6 @@
 """All the public data that can be downloaded, and what is on this machine."""
 
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 from slackwater.formats import public_zones
@@ -13,25 +12,26 @@ from slackwater.model.errors import InputError, unknown
 from slackwater.model.units import format_instant
 
 
-def job_logs() -> dict[str, Download]:
-    _header, *rows = files(__package__).joinpath("job_logs.tsv").read_text("utf-8").splitlines()
-    return {log.name: log for log in (Download(*row.split("\t")) for row in rows)}
+def public_files() -> dict[str, Download]:
+    """Job logs, failure traces and solar output: all but the zones."""
+    _header, *rows = files(__package__).joinpath("public_files.tsv").read_text("utf-8").splitlines()
+    return {file.name: file for file in (Download(*row.split("\t")) for row in rows)}
 
 
-def fetch(name: str) -> tuple[Path, str]:
-    """The file of a zone or a job log, and whom to credit for it."""
-    logs = job_logs()
-    if download := zone_named(name) or logs.get(name.lower()):
-        return download.fetch(), download.credit
+def named(name: str) -> Download:
+    """A zone, or another public file."""
+    others = public_files()
+    if download := zone_named(name) or others.get(name.lower()):
+        return download
     if nearest := nearest_zone(name):
         raise InputError(f"unknown zone {name!r}. Did you mean {nearest!r}?")
-    raise InputError(f"{unknown('job log', name, logs)} `slackwater data` lists the zones.")
+    raise InputError(f"{unknown('file', name, others)} `slackwater data` lists the zones.")
 
 
 def listing() -> dict[str, Any]:
     """Plain values, ready for JSON."""
-    zones, logs = list(public_zones.checksums()), job_logs()
-    downloads = [*filter(None, map(zone_named, zones)), *logs.values()]
+    zones, others = list(public_zones.checksums()), public_files()
+    downloads = [*filter(None, map(zone_named, zones)), *others.values()]
     with open_store(store_path()) as store:
         stored = {
             series: f"{kind}; {' to '.join(map(format_instant, store.span_ms(series) or ())) or 'no history'}"
@@ -40,7 +40,7 @@ def listing() -> dict[str, Any]:
     return {
         "zones": zones,
         "zone_history": f"2021 to 2024, hourly; {public_zones.KIND}; from {public_zones.CREDIT}",
-        "job_logs": {name: log.credit for name, log in logs.items()},
+        "files": {name: file.credit for name, file in others.items()},
         "downloaded": {download.name: str(download.file) for download in downloads if download.is_cached},
         "providers": list(PROVIDERS),
         "stored": stored,

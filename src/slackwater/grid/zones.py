@@ -13,8 +13,9 @@ _OTHER_PROVIDERS = {"GB": ["neso:GB"], "US-CAL-CISO": ["watttime:CAISO_NORTH"]}
 def zone_named(name: str) -> Download | None:
     zone = name.upper()
     if sha256 := public_zones.checksums().get(zone):
-        path = f"carbon_traces/{zone}_2021-2024.parquet"
-        return Download(zone, public_zones.REPOSITORY, public_zones.COMMIT, path, sha256, public_zones.CREDIT)
+        file = f"{zone}_2021-2024.parquet"
+        pin = public_zones.REPOSITORY, public_zones.COMMIT, f"carbon_traces/{file}", sha256
+        return Download(zone, *pin, public_zones.CREDIT, f"carbon/{file}")
     return None
 
 
