@@ -5,7 +5,14 @@ from collections.abc import Callable, Collection
 from typing import TypeVar
 
 from slackwater.model.errors import InputError, unknown
-from slackwater.model.units import Dimension, format_duration, parse_duration_ms, parse_share
+from slackwater.model.units import (
+    HOUR_MS,
+    MINUTE_MS,
+    Dimension,
+    format_duration,
+    parse_duration_ms,
+    parse_share,
+)
 
 _Value = TypeVar("_Value")
 
@@ -25,6 +32,13 @@ def duration_ms(name: str, written: object, least_ms: int = 0) -> int:
     value_ms = _parsed(name, parse_duration_ms, written)
     if value_ms < least_ms:
         raise InputError(f"{name}: {written!r} is too short. The least is {format_duration(least_ms)}.")
+    return value_ms
+
+
+def round_ms(name: str, written: object) -> int:
+    """Read a duration of a minute or more that divides an hour."""
+    if HOUR_MS % (value_ms := duration_ms(name, written, MINUTE_MS)):
+        raise InputError(f"{name}: {written!r} does not divide an hour. Write it like 5min or 30min.")
     return value_ms
 
 

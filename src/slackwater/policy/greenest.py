@@ -1,0 +1,106 @@
+"""Send each job at once to the cleanest site with room: the VU thesis' spatial shifting (Muscă)."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from slackwater.model.arrays import Bools, Floats, Ints
+from slackwater.model.units import HOUR_MS
+from slackwater.policy import vacancy
+from slackwater.policy.protocol import Decision, Release
+from slackwater.policy.rounds import InRounds
+from slackwater.policy.triage import NO_FORECAST
+from slackwater.policy.view import Jobs, View
+
+_DIGITS = 6  # of g/kWh; beyond them, means differ only by rounding
+
+
+class GreenestNow(InRounds):
+    """By the intensity at the job's arrival. As in the thesis, it is blind to what a move costs."""
+
+    _span = "on arrival"
+
+    def __init__(self, every: object = "15min") -> None:
+        super().__init__(every)
+        self._vacancies: list[vacancy.Vacancy] = []
+
+    def decide(self, view: View) -> Iterator[Decision]:
+        if self.begins_round(view):
+            self._vacancies = vacancy.in_pools(view, self.end_of_round_ms(view))
+        jobs, rows = view.arrived, np.arange(len(view.arrived))
+        if not len(jobs):
+            return
+        intensity = self._intensities(view, jobs)
+        at_home = jobs.site[:, None] == np.arange(len(view.sites))
+        blind = np.isnan(intensity[at_home])  # nothing to compare other sites with
+        ranking = np.lexsort((~at_home, np.where(blind[:, None], ~at_home, intensity), ~jobs.allowed))
+        site, had_room = self._place(view, jobs, ranking)
+
+        runs = jobs.allowed.any(axis=1)
+        seen, first = runs & ~blind & ~np.isnan(intensity[rows, site]), site == ranking[:, 0]
+        figures = {"site": np.array([s.name for s in view.sites])[site], "level": intensity[rows, site]}
+        for these, reason in (
+            (
+                had_room & seen & first,
+                f"Sent to {{site}}, the cleanest it may use: {{level:.0f}} g/kWh {self._span}.",
+            ),
+            (
+                had_room & seen & ~first,
+                f"Sent to {{site}}, at {{level:.0f}} g/kWh {self._span}: cleaner ones were full.",
+            ),
+            (had_room & runs & ~seen, f"Sent to {{site}}, which had room: {NO_FORECAST}"),
+            (~had_room & runs, "Sent to {site}, the least crowded: no site that it may use had room."),
+            (~runs, "Released on arrival: it fits no site that it may use."),
+        ):
+            if these.any():
+                yield Release(
+                    jobs.index[these],
+                    reason,
+                    site=site[these],
+                    figures={k: f[these] for k, f in figures.items()},
+                )
+
+    def _intensities(self, view: View, jobs: Jobs) -> Floats:
+        """A column for each site; NaN where nothing is known."""
+        forecasts = (site.forecast(view.now_ms + HOUR_MS) for site in view.sites)
+        return np.column_stack([f.at(jobs.ready_ms) if f else np.full(len(jobs), np.nan) for f in forecasts])
+
+    def _place(self, view: View, jobs: Jobs, ranking: Ints) -> tuple[Ints, Bools]:
+        """Each job takes the first site of its ranking that has room, or else the least crowded."""
+        needs = [vacancy.needs(jobs, site).tolist() for site in range(len(view.sites))]
+        runs_ms = [vacancy.run_ms(jobs, site.speed).tolist() for site in view.sites]
+        chosen, had_room = jobs.site.copy(), np.ones(len(jobs), bool)
+        columns = ranking, jobs.allowed.sum(axis=1), jobs.pool, jobs.ready_ms, jobs.parents_left
+        for row, (ranked, allowed, pool, ready_ms, blocked) in enumerate(
+            zip(*(c.tolist() for c in columns), strict=True)
+        ):
+            if not allowed:
+                continue
+            for site in ranked[:allowed]:
+                if blocked or self._vacancies[pool[site]].has(needs[site][row], ready_ms):
+                    break
+            else:
+                site = min(ranked[:allowed], key=lambda s: self._vacancies[pool[s]].fullness(needs[s][row]))
+                had_room[row] = False
+            chosen[row] = site
+            if not blocked:  # when its parents will end is not known
+                self._vacancies[pool[site]].take(needs[site][row], ready_ms + runs_ms[site][row])
+        return chosen, had_room
+
+
+class GreenestForecast(GreenestNow):
+    """By the mean over the job's run, as far as every forecast goes. With no run time, as on arrival."""
+
+    _span = "over its run"
+
+    def _intensities(self, view: View, jobs: Jobs) -> Floats:
+        intensity = super()._intensities(view, jobs)
+        runs_ms = [np.ceil(jobs.estimate_ms / site.speed).astype(np.int64) for site in view.sites]
+        to_ms = int(jobs.ready_ms.max() + max(run_ms.max() for run_ms in runs_ms))
+        forecasts = {number: f for number, site in enumerate(view.sites) if (f := site.forecast(to_ms))}
+        seen_ms = min((forecast.to_ms for forecast in forecasts.values()), default=0) - jobs.ready_ms
+        for number, forecast in forecasts.items():
+            span_ms = np.minimum(runs_ms[number], seen_ms)
+            area = forecast.integral(jobs.ready_ms, jobs.ready_ms + span_ms)
+            np.divide(area, span_ms, out=intensity[:, number], where=span_ms > 0)
+        return intensity.round(_DIGITS)

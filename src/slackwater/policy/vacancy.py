@@ -1,0 +1,84 @@
+"""When some hosts are expected to have room for a job, going by the run times that are known."""
+
+from bisect import insort
+from collections.abc import Sequence
+from operator import add, ge, sub
+
+import numpy as np
+
+from slackwater.model.arrays import Floats, Ints
+from slackwater.model.units import NEVER_MS
+from slackwater.policy.view import Jobs, View
+
+Amounts = Sequence[float]  # of cores, memory, GPUs, and watts under a power cap
+_ROUNDING = 1 + 1e-9  # fractions of a core that fill a host may add up to a little more
+
+
+class Vacancy:
+    """Counts totals, so it does not see gaps too small to use. It looks no further than `until_ms`."""
+
+    def __init__(self, size: Floats, taken: Floats, end_ms: Ints, until_ms: int) -> None:
+        self._size: Amounts = size.tolist()
+        self._free: Amounts = (size * _ROUNDING - taken.sum(axis=0)).tolist()
+        self._until_ms, soon = until_ms, end_ms < until_ms
+        self._returns: list[tuple[int, Amounts]] = sorted(
+            zip(end_ms[soon].tolist(), taken[soon].tolist(), strict=True)
+        )
+
+    def has(self, need: Amounts, now_ms: int) -> bool:
+        """Whether there is room at an instant. Ask in order of time."""
+        while self._returns and self._returns[0][0] <= now_ms:
+            self._free = list(map(add, self._free, self._returns.pop(0)[1]))
+        return all(map(ge, self._free, need))
+
+    def free_at(self, need: Amounts, now_ms: int) -> int:
+        """The first instant with room, or NEVER_MS. A job that is bigger than all of it needs it empty."""
+        if self.has(need, now_ms):
+            return now_ms
+        if not self._size[0]:
+            return NEVER_MS
+        need, free, at_ms = list(map(min, need, self._size)), self._free, now_ms
+        for end_ms, returned in self._returns:
+            if all(map(ge, free, need)):
+                break
+            free, at_ms = list(map(add, free, returned)), end_ms
+        return at_ms if all(map(ge, free, need)) else NEVER_MS
+
+    def take(self, need: Amounts, end_ms: int) -> None:
+        """From the present, even for a later start: the room is kept for it."""
+        self._free = list(map(sub, self._free, need))
+        if end_ms < self._until_ms:
+            insort(self._returns, (end_ms, need))
+
+    def fullness(self, need: Amounts) -> float:
+        """With this job too, of what is scarcest. Above 1, jobs queue."""
+        amounts = zip(need, self._free, self._size, strict=True)
+        return max(1 + (n - free) / size if size else np.inf for n, free, size in amounts if n)
+
+
+def needs(jobs: Jobs, site: int) -> Floats:
+    """A row of `Amounts` for each job."""
+    return np.column_stack([jobs.cores, jobs.memory_mib, jobs.gpus, jobs.capped_w[:, site]])
+
+
+def run_ms(jobs: Jobs, speed: float) -> Ints:
+    """A job with no estimate, or one that it has outlasted, is not expected to end."""
+    return np.where(jobs.estimate_ms > 1, np.ceil(jobs.estimate_ms / speed).astype(np.int64), NEVER_MS)
+
+
+def in_pools(view: View, until_ms: int, shares: Sequence[float] | None = None) -> list[Vacancy]:
+    """For each pool: its hosts that are up, within a share for each site, less running and queued jobs."""
+    vacancies = []
+    for number, pool in enumerate(view.pools):
+        share = min(shares[pool.site] if shares else 1, 1 - view.sites[pool.site].reliability.down_share)
+        size = np.array([pool.cores, pool.memory_mib, pool.gpus, pool.room_w])
+        taken, left_ms = [], []
+        for jobs in (view.running, view.queued):
+            here = (jobs.site == pool.site) & (jobs.pool[:, pool.site] == number) & (jobs.parents_left == 0)
+            taken.append(needs(jobs, pool.site)[here])
+            left_ms.append(run_ms(jobs, pool.speed)[here])
+        size = size * share if share else np.zeros_like(size)  # some are infinite
+        vacancies.append(
+            Vacancy(size, np.concatenate(taken), view.now_ms + np.concatenate(left_ms), until_ms)
+        )
+    return vacancies
