@@ -26,7 +26,7 @@ class Load:
 
 def hourly_load(log: JobLog, from_ms: int, to_ms: int) -> Load:
     """What really arrived, in the whole hours of a period."""
-    return _by_hour(log, log.duration_ms.astype(float), from_ms, to_ms)
+    return load_of(log.submitted_ms, log.cores, log.duration_ms.astype(float), from_ms, to_ms)
 
 
 def load_known_at(log: JobLog, now_ms: int) -> Load:
@@ -38,16 +38,17 @@ def load_known_at(log: JobLog, now_ms: int) -> Load:
     outrun = known_ms.searchsorted(running_ms, "right")
     longer_ms, longer = np.append(known_ms[::-1].cumsum()[::-1], 0)[outrun], len(known_ms) - outrun
     elapsed_ms[~finished] = np.where(longer, longer_ms / longer.clip(min=1), running_ms)
-    return _by_hour(log, elapsed_ms, min(int(log.submitted_ms[0]), now_ms), now_ms)
+    return load_of(log.submitted_ms, log.cores, elapsed_ms, min(int(log.submitted_ms[0]), now_ms), now_ms)
 
 
-def _by_hour(log: JobLog, duration_ms: Floats, from_ms: int, to_ms: int) -> Load:
+def load_of(submitted_ms: Ints, cores: Floats, duration_ms: Floats, from_ms: int, to_ms: int) -> Load:
+    """Of jobs in the order of their submission."""
     edges_ms = np.arange(from_ms // HOUR_MS, to_ms // HOUR_MS + 1) * HOUR_MS
-    rows = slice(*log.submitted_ms.searchsorted(edges_ms[[0, -1]]))
-    hour = (log.submitted_ms[rows] - edges_ms[0]) // HOUR_MS
-    jobs, cores, work = (
+    rows = slice(*submitted_ms.searchsorted(edges_ms[[0, -1]]))
+    hour = (submitted_ms[rows] - edges_ms[0]) // HOUR_MS
+    jobs, all_cores, work = (
         np.bincount(hour, weights, len(edges_ms) - 1).astype(float)
-        for weights in (None, log.cores[rows], log.cores[rows] * duration_ms[rows])
+        for weights in (None, cores[rows], cores[rows] * duration_ms[rows])
     )
     with np.errstate(invalid="ignore"):
-        return Load(edges_ms, jobs, work / cores, cores / jobs)
+        return Load(edges_ms, jobs, work / all_cores, all_cores / jobs)
