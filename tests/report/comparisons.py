@@ -30,6 +30,7 @@ RUN_NOW = PolicyResult(
     saving_pct=0.0,
     work_saving_pct=0.0,
     saving_vs_best_site_pct=None,
+    captured_pct=None,
     cost=None,
     peak_kw=250.0,
     jobs_completed=2,

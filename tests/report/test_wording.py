@@ -3,9 +3,10 @@ from dataclasses import replace
 import pytest
 
 from report.comparisons import PATIENT, RUN_NOW, compare
-from slackwater.model.results import ShareResult
+from slackwater.model.results import Bound, ShareResult
 from slackwater.report import verdict
 from slackwater.report.figures import percent
+from slackwater.report.wording import hindsight
 
 DROPPER = replace(PATIENT, name="dropper", carbon_kg=104.0, saving_pct=35.0, jobs_completed=1, jobs_failed=1)
 
@@ -83,3 +84,15 @@ def test_each_flexible_share_gets_its_saving(savings_pct, effect):
 )
 def test_only_a_zero_reads_as_zero(pct, shown):
     assert percent(pct) == shown
+
+
+def test_the_bound_is_worded_with_what_it_allows_for():
+    late = replace(RUN_NOW, captured_pct=0.0, jobs_late=1)
+    comparison = compare(late, replace(PATIENT, captured_pct=90.0, jobs_late=2))
+    assert hindsight(comparison, Bound(10.0, 30.0)) == (
+        "Even with hindsight, no schedule without late jobs gets the work below 10 kg, 83.3% less than "
+        "run-now. patient captures 90.0% of that, but with late jobs of its own. That floor allows for "
+        "run-now's 1 late job. With no critical job waiting longer, the floor is 30 kg, "
+        "50.0% less than run-now."
+    )
+    assert hindsight(compare(), Bound(60.0, None)).endswith("beats run-now on the work.")

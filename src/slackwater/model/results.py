@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from slackwater.model.advice import Advice
 from slackwater.model.arrays import Floats
 from slackwater.model.history import History
 from slackwater.model.signal import Grid, Signal
@@ -38,6 +39,7 @@ class PolicyResult:
     saving_pct: float | None
     work_saving_pct: float | None
     saving_vs_best_site_pct: float | None
+    captured_pct: float | None  # its saving of work carbon, as a share of the hindsight bound's
     cost: float | None
     peak_kw: float
     jobs_completed: int
@@ -77,6 +79,14 @@ class ShareResult:
     mean_wait_s: float | None
 
 
+@dataclass(frozen=True)
+class Bound:
+    """What no schedule without late jobs gets below, even with hindsight."""
+
+    work_carbon_kg: float
+    sparing_critical_kg: float | None  # if also no critical job waits longer than under the baseline
+
+
 @dataclass(frozen=True, eq=False)
 class Comparison:
     """Policies run on the same jobs and sites, metered over one period. The first is the baseline."""
@@ -89,6 +99,8 @@ class Comparison:
     assumptions: tuple[str, ...]
     warnings: tuple[str, ...] = ()  # reasons to doubt the figures
     flexible_shares: tuple[ShareResult, ...] = ()
+    bound: Bound | None = None
+    advice: Advice | None = None
     history: History | None = None  # where the log has real start times
     best_site: str | None = None  # where sending every job emits least, if there are several sites
     currency: str = ""
@@ -111,6 +123,8 @@ class Comparison:
             "from": format_instant(self.from_ms),
             "to": format_instant(self.to_ms),
             "results": [result.summary() for result in self.results],
+            "bound": asdict(self.bound) if self.bound else None,
+            "advice": self.advice.summary() if self.advice else None,
             "flexible_shares": [asdict(share) for share in self.flexible_shares],
             "history": self.history.summary() if self.history else None,
             "best_site": self.best_site,

@@ -63,6 +63,7 @@ def carbon_columns(comparison: Comparison) -> list[Column]:
         ("Carbon kg", "carbon_kg", number),
         ("Site saving", "saving_pct", percent),
         ("Work saving", "work_saving_pct", percent),
+        ("Bound captured", "captured_pct", percent),
         ("Vs best site", "saving_vs_best_site_pct", percent),
         ("Local work", "local_work_pct", share),
     )
@@ -104,7 +105,7 @@ def _columns(comparison: Comparison, *fields: tuple[str, str, Callable[[float], 
             Cell(ABSENT) if value is None else Cell(show(value), outcome(value) if show is percent else None)
             for value in values
         ]
-        if field in ("saving_pct", "work_saving_pct"):  # the baseline saves nothing against itself
+        if field in ("saving_pct", "work_saving_pct", "captured_pct"):  # nothing against itself
             values, cells[0] = values[1:], Cell("")
         if any(value is not None for value in values):
             columns.append(Column(heading, cells))

@@ -34,6 +34,7 @@ def render_page(comparison: Comparison) -> str:
         best=wording.best_policy(comparison),
         sentences=wording.sentences(comparison),
         subtitle=wording.period(comparison),
+        hindsight=comparison.bound and wording.hindsight(comparison, comparison.bound),
         labels=wording.labels(comparison),
         signal_kind=wording.signal_kind(comparison),
         warnings=comparison.warnings,

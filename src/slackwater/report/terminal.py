@@ -34,6 +34,9 @@ def print_comparison(comparison: Comparison, console: Console) -> None:
     console.print()
     console.print(plain(f"Carbon signal: {wording.signal_kind(comparison)}", "dim"))
 
+    if comparison.bound:
+        console.print()
+        console.print(plain(wording.hindsight(comparison, comparison.bound)))
     if comparison.history:
         _print_history(comparison.history, console)
     _print_list(console, "Warnings", comparison.warnings, "yellow")

@@ -1,6 +1,6 @@
 """What a comparison found, in sentences."""
 
-from slackwater.model.results import Comparison, PolicyResult
+from slackwater.model.results import Bound, Comparison, PolicyResult
 from slackwater.model.units import counted, format_duration, to_datetime
 from slackwater.report.figures import duration, number, outcome, percent
 
@@ -41,6 +41,33 @@ def sentences(comparison: Comparison) -> list[str]:
     if by_share:
         said.append(_shares(comparison.results[-1].name, by_share))
     return said
+
+
+def hindsight(comparison: Comparison, bound: Bound) -> str:
+    """What the bound allows, and how much of that the best policy got."""
+    baseline, best = comparison.results[0], best_policy(comparison)
+    if baseline.captured_pct is None:
+        return f"Even with hindsight, no schedule without late jobs beats {baseline.name} on the work."
+
+    def floor(kg: float) -> str:
+        return (
+            f"{number(kg)} kg, {percent(100 * (1 - kg / baseline.work_carbon_kg))} less than {baseline.name}"
+        )
+
+    said = [
+        "Even with hindsight, no schedule without late jobs",
+        f"gets the work below {floor(bound.work_carbon_kg)}.",
+    ]
+    if best is not baseline and best.captured_pct is not None:
+        said.append(
+            f"{best.name} captures {percent(best.captured_pct) if best.captured_pct > 0 else 'none'} of that"
+            + (", but with late jobs of its own." if best.jobs_late > baseline.jobs_late else ".")
+        )
+    if baseline.jobs_late:
+        said.append(f"That floor allows for {baseline.name}'s {counted(baseline.jobs_late, 'late job')}.")
+    if bound.sparing_critical_kg is not None:
+        said.append(f"With no critical job waiting longer, the floor is {floor(bound.sparing_critical_kg)}.")
+    return " ".join(said)
 
 
 def period(comparison: Comparison) -> str:

@@ -7,11 +7,12 @@ import numpy as np
 
 from slackwater.meter import Reading
 from slackwater.model.history import History
-from slackwater.model.results import Comparison, PolicyResult, ShareResult, SiteResult
+from slackwater.model.results import Bound, Comparison, PolicyResult, ShareResult, SiteResult
 from slackwater.model.signal import Grid
 from slackwater.model.units import SECOND_MS
 from slackwater.model.workload import Draw, Workload, draw_share
 from slackwater.policy import built_in
+from slackwater.study.bound import hindsight_bound
 from slackwater.study.caveats import grid_assumptions, warnings
 from slackwater.study.coverage import covered, require_coverage
 from slackwater.study.history import history
@@ -20,6 +21,7 @@ from slackwater.study.run import Run
 from slackwater.study.scenario import Scenario
 
 OnProgress = Callable[[str, float], None]  # what is being run, and the share of its jobs that have ended
+_NOTHING = 1e-6  # a share of carbon that is only rounding
 
 
 def compare(scenario: Scenario, on_progress: OnProgress = lambda name, done: None) -> Comparison:
@@ -33,7 +35,8 @@ def compare(scenario: Scenario, on_progress: OnProgress = lambda name, done: Non
     to_ms = max(run.to_ms for run in runs)
     study.require_coverage(to_ms)
     best_site = study.best_site(runs[0], to_ms) if len(scenario.sites) > 1 else None
-    results = tuple(_result(scenario, run, runs[0], best_site, to_ms) for run in runs)
+    bound = study.bound(runs[0]) if scenario.bound else None
+    results = tuple(_result(scenario, run, to_ms, runs[0], best_site, bound) for run in runs)
     past = study.history(runs) if log.started_ms is not None else None
     return Comparison(
         title=scenario.title,
@@ -43,6 +46,7 @@ def compare(scenario: Scenario, on_progress: OnProgress = lambda name, done: Non
         grids={site.name: site.grid for site in scenario.sites},
         assumptions=(*scenario.assumptions, *grid_assumptions(study.grids, study.from_ms, to_ms)),
         warnings=tuple(warnings(scenario, runs, results, past)),
+        bound=bound,
         history=past,
         flexible_shares=tuple(study.flexible_shares(runs[0], runs[-1], to_ms)),
         best_site=best_site.name if best_site else None,
@@ -60,7 +64,7 @@ def run_alone(
     study, policy = _Study(scenario, on_progress), scenario.policies[0]
     run = study.run(policy, scenario.workload, policy.name)
     study.require_coverage(run.to_ms)
-    return _result(scenario, run, None, None, run.to_ms), run
+    return _result(scenario, run, run.to_ms), run
 
 
 class _Study:
@@ -83,6 +87,11 @@ class _Study:
 
     def require_coverage(self, to_ms: int) -> None:
         require_coverage(self.signals, self.from_ms, to_ms, self._scenario.workload.longest_wait_ms)
+
+    def bound(self, baseline: Run) -> Bound:
+        return hindsight_bound(
+            self._scenario, baseline.jobs, lambda done: self._on_progress("the hindsight bound", done)
+        )
 
     def history(self, runs: list[Run]) -> History:
         scenario, run_now = self._scenario, NamedPolicy("run-now", built_in("run-now"), {})
@@ -134,8 +143,19 @@ def _saving_pct(run: Run, baseline: Run | None, to_ms: int, figure: str = "carbo
     return 100 * (before - run.read(to_ms).total(figure)) / before if before else None
 
 
+def _captured_pct(run: Run, baseline: Run, bound: Bound, to_ms: int) -> float | None:
+    before_kg, after_kg = (each.read(to_ms).total("work_carbon_kg") for each in (baseline, run))
+    possible_kg = before_kg - bound.work_carbon_kg
+    return 100 * (before_kg - after_kg) / possible_kg if possible_kg > _NOTHING * before_kg else None
+
+
 def _result(
-    scenario: Scenario, run: Run, baseline: Run | None, best_site: Run | None, to_ms: int
+    scenario: Scenario,
+    run: Run,
+    to_ms: int,
+    baseline: Run | None = None,
+    best_site: Run | None = None,
+    bound: Bound | None = None,
 ) -> PolicyResult:
     reading: Reading = run.read(to_ms)
     by_name = {site.name: metered for site, metered in zip(scenario.sites, reading.sites, strict=True)}
@@ -151,6 +171,7 @@ def _result(
         saving_pct=_saving_pct(run, baseline, to_ms),
         work_saving_pct=_saving_pct(run, baseline, to_ms, "work_carbon_kg"),
         saving_vs_best_site_pct=_saving_pct(run, best_site, to_ms),
+        captured_pct=_captured_pct(run, baseline, bound, to_ms) if baseline and bound else None,
         cost=reading.cost,
         peak_kw=reading.peak_kw,
         jobs_completed=len(waits_s),

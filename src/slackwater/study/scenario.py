@@ -42,6 +42,8 @@ class Scenario:
     generated: bool
     assumptions: tuple[str, ...]
     warnings: tuple[str, ...] = ()
+    bound: bool = False
+    advice: bool = False
 
 
 def load(path: str | PathLike[str], overrides: Mapping[str, object] | None = None) -> Scenario:
@@ -74,6 +76,8 @@ def build(document: Document, overrides: Mapping[str, object], readers: Readers)
         flexible_shares=tuple(sorted(set(keys.flexible_shares))),
         currency=money,
         generated=keys.generated,
+        bound=keys.bound,
+        advice=keys.advice,
         warnings=tuple(idle_rules(keys, workload.log)),
         assumptions=(
             *workload_assumptions(keys, workload),

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator
 
 from slackwater.model import units
-from slackwater.model.errors import InputError
 from slackwater.study.keys import (
     Duration,
     File,
@@ -130,11 +129,5 @@ class ScenarioKeys(Section):
     tick: Interval = 5 * units.MINUTE_MS
     flexible_shares: list[Share] = Field([], max_length=20)
     bound: bool = False
+    advice: bool = False
     generated: bool = False
-
-    @field_validator("bound")
-    @classmethod
-    def _no_bound(cls, bound: bool) -> bool:
-        if bound:
-            raise InputError("this version cannot compute the hindsight bound. Use `bound: false`.")
-        return bound

@@ -18,6 +18,7 @@ _FIGURES = (
     Figure("carbon_kg", "Carbon kg", number),
     Figure("saving_pct", "Site saving", percent),
     Figure("work_saving_pct", "Work saving", percent),
+    Figure("captured_pct", "Bound captured", percent),
     Figure("energy_kwh", "Energy kWh", number),
     Figure("mean_wait_s", "Mean wait", duration),
     Figure("critical_mean_wait_s", "Critical wait", duration),

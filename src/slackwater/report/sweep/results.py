@@ -31,6 +31,7 @@ class SweepRun:
     warnings: Sequence[str] = ()
     labels: Sequence[str] = ()  # what makes it unlike real life
     currency: str = ""
+    bound: Entry | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,7 @@ class Sweep:
     def table(self) -> pa.Table:
         """A row for each policy of each run: its settings, then its figures."""
         rows = [
-            (run.settings, _flat(entry) | {"error": run.error})
+            (run.settings, _flat(entry) | _flat(run.bound or {}, "bound.") | {"error": run.error})
             for run in self.runs
             for entry in run.results or [_NO_FIGURES]
         ]
@@ -93,7 +94,10 @@ class Sweep:
         return {
             "format_version": 1,
             "title": self.title,
-            "runs": [{"settings": r.settings, "results": r.results, "error": r.error} for r in self.runs],
+            "runs": [
+                {"settings": run.settings, "results": run.results, "bound": run.bound, "error": run.error}
+                for run in self.runs
+            ],
             "results": self.results,
             "currency": self.currency or None,
             "labels": self.labels,

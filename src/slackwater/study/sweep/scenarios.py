@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -32,10 +32,12 @@ class ScenarioWork:
         self._build(readers)
 
     def run(self, readers: Readers, tables: Path | None) -> Outcome:
-        comparison = compare(self._build(readers))
+        comparison = compare(replace(self._build(readers), advice=False))
+        summary = comparison.summary()
         signals = [f"A grid signal is from {g.source} ({g.kind})." for g in comparison.grids.values()]
         return {
-            "results": comparison.summary()["results"],
+            "results": summary["results"],
+            "bound": summary["bound"],
             "assumptions": [*signals, *comparison.assumptions],
             "warnings": comparison.warnings,
             "labels": wording.labels(comparison),
@@ -69,7 +71,8 @@ def plan_scenario(document: Document, fixed: Settings, combinations: list[Settin
         case = cases.setdefault(repr(settings | {"seed": None}), len(cases))
         tasks.append(Task.of(settings, case, work, resolved, files))
     title = None if "title" in settings else keys.title
-    return Plan(title or Path(document.name).name, tasks)
+    no_advice = ("A sweep gives no advice. `simulate` does, for one case.",) * keys.advice
+    return Plan(title or Path(document.name).name, tasks, no_advice)
 
 
 def _script(use: Path) -> Path:
