@@ -1,6 +1,7 @@
 """Reads a policy's settings as a scenario gives them. A bad one is an InputError that names it."""
 
 import math
+import re
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
@@ -24,6 +25,10 @@ _INTENSITY = Dimension(
         for mass, energy, size in (("g", "kwh", 1), ("kg", "mwh", 1), ("kg", "kwh", 1000))
         for gas in ("", "co2", "co2e", "co2eq")
     },
+)
+_MASS = Dimension("a mass", "5 g or 1 kg", {"g": 1, "kg": 1e3, "t": 1e6, "tonne": 1e6})
+_CARBON_PRICE = Dimension(
+    "a price of carbon", "100 /t", {f"/{unit}": 1 / g for unit, g in _MASS.units.items()}
 )
 
 
@@ -50,6 +55,19 @@ def share(name: str, written: object) -> float:
 def intensity_g_per_kwh(name: str, written: object) -> float:
     """Read `200 g/kWh`."""
     return _parsed(name, _INTENSITY.parse, written)
+
+
+def mass_g(name: str, written: object) -> float:
+    """Read `5 g`."""
+    return _parsed(name, _MASS.parse, written)
+
+
+def money_per_g(name: str, written: object) -> float:
+    """Read a price above zero, such as `100 /t` or `100 EUR/t`. It is in the scenario's currency."""
+    bare = re.sub(r"^[€$£¥₹]|([A-Za-z]{3}|[€$£¥₹])\s*(?=/)", "", str(written).strip())
+    if not (price := _parsed(name, _CARBON_PRICE.parse, bare)):
+        raise InputError(f"{name}: {written!r} is not above zero.")
+    return price
 
 
 def number(name: str, written: object, least: float = 0, most: float = math.inf) -> float:

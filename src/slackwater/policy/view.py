@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import numpy as np
+
 from slackwater.model.arrays import Bools, Floats, Ints
 from slackwater.model.jobs import Parents
 from slackwater.model.signal import Signal
@@ -35,6 +37,10 @@ class Jobs:
     capped_w: Ints  # a column for each site: what it takes of a power cap there
     transfer_ms: Ints  # what a move costs
     transfer_kwh: Floats
+
+    @staticmethod
+    def joined(parts: Sequence["Jobs"]) -> "Jobs":
+        return Jobs(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
     def __len__(self) -> int:
         return len(self.index)

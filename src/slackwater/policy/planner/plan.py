@@ -1,0 +1,101 @@
+"""One round: book what is running and queued, make room for what is expected, and place the rest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from slackwater.model.arrays import Floats, Ints, Table
+from slackwater.policy.planner.board import Board
+from slackwater.policy.planner.experience import Experience
+from slackwater.policy.planner.options import Appraiser, Values
+from slackwater.policy.planner.pauses import pause_through_peaks, place_in_pieces
+from slackwater.policy.planner.search import book_all, place
+from slackwater.policy.planner.tables import NOWHERE, SLOTS
+from slackwater.policy.planner.workflows import Workflows
+from slackwater.policy.view import Jobs, View
+
+_TURNS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    """Jobs, with a TASK and a row of OPTIONs for each."""
+
+    jobs: Jobs
+    tasks: Table
+    options: Table
+    board: Board
+
+    def __getitem__(self, rows: slice | Ints) -> "Placed":
+        return Placed(self.jobs[rows], self.tasks[rows], self.options[rows], self.board)
+
+
+class Plan:
+    def __init__(self, view: View, experience: Experience, values: Values, next_round_ms: int) -> None:
+        self._board = Board(view, values.g_per_money)
+        self._appraiser = Appraiser(view, self._board, experience, values)
+        self._pausable, self._next_round_h = view.pausable, float(self._board.hours(next_round_ms))
+        self._scratch = np.zeros(SLOTS + 1)
+
+    def make(self, view: View, told: Table, to_come: tuple[Jobs, Floats] | None) -> tuple[Placed, Placed]:
+        """The held jobs, and the running ones that should pause. `told` is the last plan for the held."""
+        by_urgency = view.held.latest_ms.argsort(kind="stable")
+        every = self._appraised(Jobs.joined([view.running, view.queued, view.held[by_urgency]]))
+        first_queued, first_held = len(view.running), len(view.running) + len(view.queued)
+        running, queued, held = every[:first_queued], every[first_queued:first_held], every[first_held:]
+        _keep_at_their_sites(every[:first_held])
+        running.tasks["site"], running.tasks["start_h"] = running.jobs.site, running.tasks["ready_h"]
+        queued.options["latest_h"] = 0
+        workflows = Workflows(view.parents, every.jobs.index, every.tasks, every.options)
+        workflows.leave_time_for_children()
+        workflows.wait_for_parents()
+
+        slots = self._board.slots
+        book_all(slots, running.tasks, running.options)
+        place(slots, queued.tasks, queued.options, self._scratch)
+        if self._pausable:
+            pause_through_peaks(slots, running.tasks, running.options, self._next_round_h, self._scratch)
+        expected_tasks, expected_options = (
+            self._expect(*to_come) if to_come else (held.tasks[:0], held.options[:0])
+        )
+        self._begin_from(told[by_urgency], held)
+        for _ in range(_TURNS):
+            place(slots, expected_tasks, expected_options, self._scratch)
+            self._place(held)
+            workflows.wait_for_parents()
+        return held, running[np.flatnonzero(running.tasks["start_h"] > running.tasks["ready_h"])]
+
+    def add(self, arrived: Jobs) -> Placed:
+        """Fit jobs in one by one, moving no other."""
+        placed = self._appraised(arrived)
+        self._place(placed)
+        return placed
+
+    def _appraised(self, jobs: Jobs) -> Placed:
+        return Placed(jobs, *self._appraiser.tables(jobs), self._board)
+
+    def _place(self, placed: Placed) -> None:
+        search = place_in_pieces if self._pausable else place
+        search(self._board.slots, placed.tasks, placed.options, self._scratch)
+
+    def _expect(self, jobs: Jobs, weights: Floats) -> tuple[Table, Table]:
+        """Book the critical jobs to come, ahead of all that are held, and return the flexible ones."""
+        tasks, options = self._appraiser.tables(jobs, weights)
+        place(self._board.slots, tasks[~jobs.flexible], options[~jobs.flexible], self._scratch)
+        return tasks[jobs.flexible], options[jobs.flexible]
+
+    def _begin_from(self, told: Table, held: Placed) -> None:
+        """Rounds improve on each other, so each needs few turns."""
+        waiting = told["site"] != NOWHERE
+        held.tasks["least_gain_g"][waiting] = 0  # the bother has been had
+        chosen = held.options[np.arange(len(told)), told["site"]]
+        kept = waiting & (chosen["pool"] != NOWHERE)
+        held.tasks["site"][kept] = told["site"][kept]
+        start_h = np.maximum(self._board.hours(told["until_ms"]), 0) + chosen["lead_h"]
+        held.tasks["start_h"][kept] = start_h[kept]
+        book_all(self._board.slots, held.tasks, held.options)
+
+
+def _keep_at_their_sites(placed: Placed) -> None:
+    elsewhere = placed.jobs.site[:, None] != np.arange(placed.options.shape[1])
+    placed.options["pool"] = np.where(elsewhere, NOWHERE, placed.jobs.pool)

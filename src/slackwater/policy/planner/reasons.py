@@ -1,0 +1,126 @@
+"""Turns a plan into decisions that a job's owner can read. A job hears only when its plan has changed."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from slackwater.model.arrays import Floats, Ints, Table, new_table, record
+from slackwater.model.units import UNKNOWN
+from slackwater.policy.planner.plan import Placed
+from slackwater.policy.planner.tables import NOWHERE
+from slackwater.policy.protocol import Decision, Hold, Pause
+from slackwater.policy.view import Jobs, View
+
+_TOLD = record(site=np.int64, until_ms=np.int64, at_once_g_per_kwh=np.float64)
+_NOTHING_TOLD = new_table(_TOLD, 1, site=NOWHERE)
+
+_ACTS = ("Released", "Sent to {site}", "Held until {until_at}", "Held until {until_at}, to run at {site}")
+_BESIDE = " Its run is forecast at {then:.0f} g/kWh, against {at_once:.0f} at once."
+_CAUSES = (
+    ": no site that it may use could ever fit it.",
+    ": it cannot run at home.",
+    ", for a forecast of {then:.0f} g/kWh over its run instead of {at_once:.0f} at once.",
+    ", where failures are less likely to waste its work." + _BESIDE,
+    ", since that costs less money." + _BESIDE,
+    ", where it takes less energy." + _BESIDE,
+    ", since other jobs need the room before or gain more from it." + _BESIDE,
+    ": it is critical.",
+    ": too few jobs have finished to guess its run time.",
+    ": there is no forecast for the whole of its run, for want of grid data.",
+    ": it has no slack to spare, once time is left for the queue and for jobs that wait for it.",
+    ": no later start or other site with room would gain enough.",
+)
+
+
+class Herald:
+    def __init__(self) -> None:
+        self._told = _NOTHING_TOLD[:0]  # by index
+
+    def told(self, jobs: Jobs) -> Table:
+        """The plan that each job last heard of, if it is still waiting for that."""
+        if (lacking := jobs.index.max(initial=-1) + 1 - len(self._told)) > 0:
+            self._told = np.append(self._told, _NOTHING_TOLD.repeat(lacking + len(self._told)))
+        return self._told[jobs.index]
+
+    def announce(self, view: View, placed: Placed) -> Iterator[Decision]:
+        jobs, tasks, told = placed.jobs, placed.tasks, self.told(placed.jobs)
+        site = np.where(tasks["site"] == NOWHERE, jobs.site, tasks["site"])
+        waits = tasks["release_h"] > tasks["ready_h"]
+        until_ms = np.where(waits, placed.board.instants_ms(tasks["release_h"]), jobs.ready_ms)
+        if not (news := np.flatnonzero((site != told["site"]) | (until_ms != told["until_ms"]))).size:
+            return
+        placed, told, site, until_ms, waits = (
+            placed[news],
+            told[news],
+            site[news],
+            until_ms[news],
+            waits[news],
+        )
+        jobs, is_first = placed.jobs, told["site"] == NOWHERE
+        home = np.where(jobs.data_site == UNKNOWN, jobs.site, jobs.data_site)
+        at_once = _mean_over_run(placed, "g_per_kwh", home, placed.tasks["ready_h"])
+        at_once = np.where(is_first, at_once, told["at_once_g_per_kwh"])
+        then = _mean_over_run(placed, "g_per_kwh", site, placed.tasks["start_h"])
+        self._told[jobs.index] = new_table(
+            _TOLD, len(jobs), site=site, until_ms=until_ms, at_once_g_per_kwh=at_once
+        )
+
+        act = (site != home) + 2 * waits
+        cause = _cause(placed, home, site, (act > 0) | ~is_first, then.round() < at_once.round())
+        names = np.array([each.name for each in view.sites], object)
+        figures = {"site": names[site], "until_at": until_ms, "then": then, "at_once": at_once}
+        kind = act * len(_CAUSES) + cause
+        for each in np.unique(kind).tolist():
+            rows, reason = kind == each, _ACTS[each // len(_CAUSES)] + _CAUSES[each % len(_CAUSES)]
+            yield Hold(
+                jobs.index[rows],
+                reason,
+                until_ms=until_ms[rows],
+                site=site[rows],
+                figures={name: column[rows] for name, column in figures.items() if "{" + name in reason},
+            )
+
+    def announce_pauses(self, paused: Placed) -> Iterator[Decision]:
+        if len(jobs := paused.jobs):
+            self.told(jobs)
+            self._told[jobs.index] = _NOTHING_TOLD
+            yield Pause(
+                jobs.index,
+                "Paused until about {until_at}, to leave out dirtier hours.",
+                figures={"until_at": paused.board.instants_ms(paused.tasks["start_h"])},
+            )
+
+
+def _cause(placed: Placed, home: Ints, site: Ints, shifted: Table, cleaner: Table) -> Ints:
+    """The first of _CAUSES that holds."""
+    jobs, tasks, board, rows = placed.jobs, placed.tasks, placed.board, np.arange(len(site))
+    here, there = placed.options[rows, home], placed.options[rows, site]
+    failures = np.array([past.failures_per_host for past in board.reliability])
+    still_shifts = (site != home) | (tasks["release_h"] > tasks["ready_h"])
+    cheaper = there["rent_g"] < here["rent_g"]
+    if board.weighs_money:
+        at_once = _mean_over_run(placed, "money_g_per_kwh", home, tasks["ready_h"])
+        cheaper |= _mean_over_run(placed, "money_g_per_kwh", site, tasks["start_h"]) < at_once - 1e-6
+    holds = np.array(
+        [
+            tasks["site"] == NOWHERE,
+            ~jobs.allowed[rows, home],
+            shifted & cleaner,
+            failures[site] < failures[home],
+            still_shifts & cheaper,
+            there["kw"] * there["run_h"][:, 0] < here["kw"] * here["run_h"][:, 0],
+            still_shifts,
+            ~jobs.flexible,
+            jobs.estimate_ms == UNKNOWN,
+            board.known_h[here["pool"]] < tasks["ready_h"] + here["run_h"].mean(axis=1),
+            here["latest_h"] <= tasks["ready_h"],
+            np.ones(len(rows), bool),
+        ]
+    )
+    return np.asarray(holds.argmax(axis=0))
+
+
+def _mean_over_run(placed: Placed, column: str, site: Ints, start_h: Floats) -> Floats:
+    rows = np.arange(len(site))
+    run_h = placed.options["run_h"][rows, site].mean(axis=1)
+    return placed.board.mean_over(column, placed.jobs.pool[rows, site], start_h, start_h + run_h)

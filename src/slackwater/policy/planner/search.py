@@ -1,0 +1,145 @@
+"""Each task in turn takes the start and site that cost least, given where all the others are.
+
+Room in a crowded slot has a price, so after a few turns the cleanest slots go to those that gain most.
+"""
+
+from slackwater.model.arrays import Floats, Row, Table
+from slackwater.model.kernel import inlined, kernel, subkernel
+from slackwater.policy.planner.tables import NOWHERE, OUTCOMES, RESOURCES, SLOT_H, SLOTS
+
+_DEAREST = 3.0  # times the price of a full slot, however far it is overbooked
+_TINY = 1e-9
+
+
+@kernel
+def place(slots: Table, tasks: Table, options: Table, scratch: Floats) -> None:
+    for t in range(len(tasks)):
+        place_one(slots, tasks[t], options[t], scratch)
+
+
+@kernel
+def book_all(slots: Table, tasks: Table, options: Table) -> None:
+    """Book the tasks that have a site already."""
+    for t in range(len(tasks)):
+        if tasks[t].site != NOWHERE:
+            book(slots, options[t, tasks[t].site], tasks[t].start_h, 1.0)
+
+
+@subkernel
+def place_one(slots: Table, task: Row, options: Table, scratch: Floats) -> None:
+    if task.site != NOWHERE:
+        book(slots, options[task.site], task.start_h, -1.0)
+    _choose(slots, task, options, scratch)
+    if task.site != NOWHERE:
+        book(slots, options[task.site], task.start_h, 1.0)
+
+
+@subkernel
+def book(slots: Table, option: Row, start_h: float, sign: float) -> None:
+    for s in range(slot_of(start_h), slot_of(start_h + option.run_h[OUTCOMES - 1]) + 1):
+        held_h = 0.0
+        for run_h in option.run_h:
+            held_h += max(min(start_h + run_h, (s + 1) * SLOT_H) - max(start_h, s * SLOT_H), 0.0)
+        part, slot = sign * held_h / (OUTCOMES * SLOT_H), slots[option.pool, s]
+        slot.kw += part * option.kw
+        for resource in range(RESOURCES):
+            slot.used[resource] += part * option.share[resource]
+
+
+@subkernel
+def _choose(slots: Table, task: Row, options: Table, total_g: Floats) -> None:
+    least_g, task.site = 1e300, NOWHERE
+    for site in range(len(options)):
+        option = options[site]
+        if option.pool == NOWHERE:
+            continue
+        pool, earliest_h = slots[option.pool], task.ready_h + option.lead_h
+        last_h = option.latest_h + option.lead_h
+
+        # Released at once, it queues until there is room.
+        start_h, s = earliest_h, slot_of(earliest_h)
+        while s < SLOTS - 1 and not _has_room(pool[s], option):
+            s += 1
+            start_h = s * SLOT_H
+        release_h = task.ready_h
+        _add_up_costs(pool, option, earliest_h, max(start_h, last_h), total_g)
+        while True:
+            held = release_h > task.ready_h
+            cost_g = option.fixed_g + option.rent_g + _run_cost_g(option, start_h, total_g)
+            cost_g += task.wait_g_per_h * (start_h - task.ready_h)
+            cost_g += task.late_g_per_h * max(start_h - option.due_h, 0.0)
+            if held or site != task.home:
+                cost_g += task.least_gain_g
+            if held or not option.awake:
+                cost_g += option.wake_kwh * pool[s].g_per_kwh
+            if cost_g < least_g and (not held or is_safe(pool[s], option, start_h)):
+                least_g, task.site, task.release_h, task.start_h = cost_g, site, release_h, start_h
+            if start_h >= last_h or s == SLOTS - 1:
+                break
+            start_h = min((s + 1) * SLOT_H, last_h)
+            release_h, s = start_h - option.lead_h, slot_of(start_h)
+
+
+@subkernel
+def _add_up_costs(pool: Table, option: Row, from_h: float, last_start_h: float, total_g: Floats) -> None:
+    """`total_g[s]` becomes the cost of running from the first slot until slot s."""
+    first = slot_of(from_h)
+    total_g[first] = 0.0
+    for s in range(first, slot_of(last_start_h + option.run_h[OUTCOMES - 1]) + 1):
+        total_g[s + 1] = total_g[s] + SLOT_H * cost_g_per_h(pool[s], option)
+
+
+@inlined
+def cost_g_per_h(slot: Row, option: Row) -> float:
+    use = _use_with(slot, option, 0.5) / slot.up
+    crowding = max(use - slot.crowded_from, 0.0) / (1 - slot.crowded_from)
+    room_g_per_kwh = slot.full_g_per_kwh * min(crowding * crowding, _DEAREST)
+    return float(grid_kw(slot, option) * (slot.g_per_kwh + slot.money_g_per_kwh) + option.kw * room_g_per_kwh)
+
+
+@inlined
+def grid_kw(slot: Row, option: Row) -> float:
+    """What the panels leave to the grid, once the others have had their part."""
+    return float(option.kw - min(max(slot.spare_solar_kw - slot.kw, 0.0), option.kw))
+
+
+@inlined
+def _run_cost_g(option: Row, start_h: float, total_g: Floats) -> float:
+    until_ends_g = 0.0
+    for run_h in option.run_h:
+        until_ends_g += _until(total_g, start_h + run_h)
+    return until_ends_g / OUTCOMES - _until(total_g, start_h)
+
+
+@inlined
+def _until(total_g: Floats, at_h: float) -> float:
+    """The last slot goes on for ever."""
+    s = slot_of(at_h)
+    return float(total_g[s] + (total_g[s + 1] - total_g[s]) * (at_h / SLOT_H - s))
+
+
+@inlined
+def is_safe(slot: Row, option: Row, start_h: float) -> bool:
+    """The jobs of a slot are released together, so the fuller it is, the longer one may queue."""
+    queue_h = 2 * SLOT_H * (_use_with(slot, option, 0.0) / slot.up) ** 2
+    return _has_room(slot, option) and bool(start_h + queue_h <= option.due_h + _TINY)
+
+
+@inlined
+def _has_room(slot: Row, option: Row) -> bool:
+    return bool(_use_with(slot, option, 1.0) <= slot.up + _TINY)
+
+
+@inlined
+def _use_with(slot: Row, option: Row, part: float) -> float:
+    """Of the scarcest resource that a task needs, with a part of it added."""
+    use = 0.0
+    for resource in range(RESOURCES):
+        if option.share[resource] > 0:
+            use = max(use, slot.used[resource] + part * option.share[resource])
+    return use
+
+
+@inlined
+def slot_of(at_h: float) -> int:
+    return int(min(at_h / SLOT_H + _TINY, SLOTS - 1))

@@ -1,0 +1,55 @@
+"""What the planner's kernels work on. Time is in hours since the first slot, and every cost in grams."""
+
+from typing import Final
+
+import numpy as np
+
+from slackwater.model.arrays import record
+
+SLOT_H: Final = 0.5
+SLOTS: Final = 572  # 12 days, less the age of a forecast
+OUTCOMES: Final = 4  # equally likely run times of a job
+RESOURCES: Final = 4  # cores, memory, GPUs, and watts under a cap
+NOWHERE: Final = -1
+
+# One pool of hosts during one slot.
+SLOT = record(
+    g_per_kwh=np.float64,  # of the grid
+    money_g_per_kwh=np.float64,  # its price, as the carbon that is worth as much
+    spare_solar_kw=np.float64,  # beyond what the site draws with no job
+    up=np.float64,  # the share of hosts expected to work
+    crowded_from=np.float64,  # above this share in use, room has a price
+    full_g_per_kwh=np.float64,  # which rises to this when none is left
+    # What is booked, as means over the slot:
+    used=(np.float64, RESOURCES),  # shares of the pool
+    kw=np.float64,
+)
+
+# A job, or a sample of the jobs that are expected to arrive.
+TASK = record(
+    ready_h=np.float64,
+    home=np.int64,  # the site that it stays at unless another is better
+    least_gain_g=np.float64,  # worth the bother of a wait or a move
+    wait_g_per_h=np.float64,
+    late_g_per_h=np.float64,
+    # The plan for it:
+    site=np.int64,  # NOWHERE while it is not booked
+    release_h=np.float64,
+    start_h=np.float64,  # later than its release, if it must travel or queue
+)
+
+# A task at one site.
+OPTION = record(
+    pool=np.int64,  # NOWHERE if it cannot go there
+    lead_h=np.float64,  # from release to start, if there is room
+    latest_h=np.float64,  # the last release that is safe
+    due_h=np.float64,  # a start after this makes it late
+    run_h=(np.float64, OUTCOMES),  # rising
+    share=(np.float64, RESOURCES),
+    kw=np.float64,
+    fixed_g=np.float64,  # a transfer, and the risk of never finishing
+    rent_g=np.float64,
+    wake_kwh=np.float64,
+    awake=np.bool_,  # hosts for it are awake at present
+    pause_h=np.float64,
+)
