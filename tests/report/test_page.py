@@ -9,6 +9,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from report.comparisons import PATIENT, RUN_NOW, START_MS, a_year, compare, history_of, named
 from report.sweeps import by_slack
+from slackwater.model.advice import Advice, Trial
+from slackwater.model.results import Bound
 from slackwater.model.units import HOUR_MS
 from slackwater.report import verdict, write_results
 from slackwater.report.sweep import write_sweep
@@ -167,3 +169,22 @@ def test_a_sweeps_chart_follows_its_menus_and_text_stays_text(open_report):
     page.select_option("select[name=Figure]", "Carbon kg")
     assert page.evaluate("chart.data.slice(1)") == [[160, 0, 0, 160, 0], [0, 115, 0, 0, 115]]
     expect(page.locator("figcaption .key span")).to_have_text(["run-now", "patient"])
+
+
+def test_advice_has_a_bar_for_each_lever_and_a_curve(open_report):
+    none = Trial((), None, 100.0, 0.0, None, 0.0, 0.0, 2, 0)
+    trials = (
+        replace(none, levers=("sleep",), saving_pct=30.0),
+        replace(none, levers=("waiting",), saving_pct=-10.0),
+    )
+    curve = (replace(trials[1], slack_s=3 * 3600.0),)
+    advice = Advice(0, HOUR_MS, none, trials, curve, ("sleep",), False, {"slurm": ("SuspendTime=600",)}, ())
+    page = open_report(compare(advice=advice, bound=Bound(10.0, None)))
+    expect(page.locator("#advice h2")).to_have_text("Worth pulling: sleep.")
+    expect(page.locator("#advice pre")).to_have_text("SuspendTime=600")
+    expect(page.locator("#curve canvas")).to_be_visible()
+    expect(page.locator("#bound")).to_contain_text("with hindsight")
+    saved, lost = (bar.bounding_box() for bar in page.locator("#advice .bar > div").all())
+    assert (saved["width"], saved["x"]) == pytest.approx(
+        (3 * lost["width"], lost["x"] + lost["width"]), abs=1
+    )

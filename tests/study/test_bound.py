@@ -1,6 +1,7 @@
 """The hindsight bound: by hand, against an exact solver, and against simulated schedules."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import highspy
 import numpy as np
@@ -9,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from builders import grid_of, hosts, job, log_of, ms, scenario, site
-from slackwater import Hold, compare, load
+from slackwater import Hold, compare, load, sweep
 from slackwater.model.jobs import Usage
 from slackwater.model.signal import Solar
 from slackwater.study.bound import choices, prices
@@ -126,6 +127,20 @@ def test_where_no_schedule_is_punctual_jobs_may_be_as_late_as_under_the_baseline
     comparison = compare(scenario([job(0, 1, 4)] * 3, site(grid=DIP), jobs={"slack": "1h"}, bound=True))
     assert comparison.results[0].jobs_late == 1
     assert comparison.bound.work_carbon_kg == near(0.080)
+
+
+def test_a_sweep_has_each_runs_bound_but_no_advice():
+    worked = Path(__file__).parents[2] / "examples/worked/scenario.yaml"
+    swept = sweep(
+        worked,
+        {"jobs.movable": ["0%"]},
+        {"bound": True, "advice": True, "jobs.slack": "2h", "policies": ["run-now"]},
+        workers=1,
+    )
+    # 50 W for the third hour, at 200 g/kWh and a PUE of 1.5.
+    assert swept.summary()["runs"][0]["bound"]["work_carbon_kg"] == near(0.015)
+    assert swept.table()["bound.work_carbon_kg"].to_pylist() == near([0.015])
+    assert swept.warnings[0].startswith("A sweep gives no advice")
 
 
 def least_by_solver(jobs, g_per_kwh, cores, slack, pausable, exact):

@@ -85,7 +85,7 @@ def demo(out: Annotated[Path, _OUT] = Path("slackwater-demo"), as_json: Json = F
     from slackwater.study.demo import write_demo
     from slackwater.study.scenario import load
 
-    output.compare_and_show(lambda: load(write_demo(out / "inputs")), out, as_json)
+    output.compare_and_show(lambda: load(write_demo(out / "inputs"), {"advice": True}), out, as_json)
 
 
 @app.command(epilog="Example: slackwater simulate --jobs sacct.txt --grid DE_2024_hourly.csv --out results")
@@ -102,6 +102,9 @@ def simulate(
     nodes: Nodes = None,
     timezone: Timezone = None,
     columns: Columns = None,
+    advise: Annotated[
+        bool, typer.Option("--advise", help="Also try sleep, waiting, pausing and moving, and say which pay.")
+    ] = False,
     assignments: Assignments = None,
     workers: Workers = None,
     dask: Dask = None,
@@ -114,7 +117,7 @@ def simulate(
     from slackwater.study.quick import Request, quick_scenario
     from slackwater.study.scenario import load
 
-    overrides = dict(map(parse_override, assignments or []))
+    overrides = dict(map(parse_override, assignments or [])) | ({"advice": True} if advise else {})
     if scenario is None and jobs and grid:
         loader = partial(
             quick_scenario,
@@ -126,6 +129,10 @@ def simulate(
     elif any((jobs, grid, hosts, cores, slack, start, nodes, timezone, columns)):
         raise InputError("with a scenario file, change its keys with --set, such as --set jobs.slack=12h.")
     elif opendc.recognises(Document.read(scenario)):
+        if advise:
+            raise InputError(
+                "--advise needs a scenario file, or --jobs and --grid, not an OpenDC experiment."
+            )
         return sweep(scenario, None, assignments, workers, dask, out, as_json)
     else:
         loader = partial(load, scenario, overrides)

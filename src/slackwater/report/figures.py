@@ -1,6 +1,6 @@
 """Figures as people read them, and the table of policies that the terminal and the page share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -53,13 +53,13 @@ class Cell:
 @dataclass(frozen=True)
 class Column:
     heading: str
-    cells: list[Cell]  # one for each policy
+    cells: list[Cell]  # one for each row
 
 
 def carbon_columns(comparison: Comparison) -> list[Column]:
     """What each policy would save."""
-    return _columns(
-        comparison,
+    return columns_of(
+        comparison.results,
         ("Carbon kg", "carbon_kg", number),
         ("Site saving", "saving_pct", percent),
         ("Work saving", "work_saving_pct", percent),
@@ -72,8 +72,8 @@ def carbon_columns(comparison: Comparison) -> list[Column]:
 def cost_columns(comparison: Comparison) -> list[Column]:
     """What it would cost in delay, power and money."""
     failures = any(result.jobs_failed for result in comparison.results)
-    return _columns(
-        comparison,
+    return columns_of(
+        comparison.results,
         ("Mean wait", "mean_wait_s", duration),
         ("p95 wait", "p95_wait_s", duration),
         ("Critical wait", "critical_mean_wait_s", duration),
@@ -86,8 +86,8 @@ def cost_columns(comparison: Comparison) -> list[Column]:
 
 def volume_columns(comparison: Comparison) -> list[Column]:
     """What only the page has room for."""
-    return _columns(
-        comparison,
+    return columns_of(
+        comparison.results,
         ("Energy kWh", "energy_kwh", number),
         ("Held jobs", "jobs_held", number),
         ("Moved jobs", "jobs_moved", number),
@@ -96,11 +96,11 @@ def volume_columns(comparison: Comparison) -> list[Column]:
     )
 
 
-def _columns(comparison: Comparison, *fields: tuple[str, str, Callable[[float], str]]) -> list[Column]:
-    """A field that applies to no policy gets no column."""
+def columns_of(rows: Sequence[object], *fields: tuple[str, str, Callable[[float], str]]) -> list[Column]:
+    """The first row is the baseline. A field that applies to no row gets no column."""
     columns = []
     for heading, field, show in fields:
-        values = [getattr(result, field) for result in comparison.results]
+        values = [getattr(row, field) for row in rows]
         cells = [
             Cell(ABSENT) if value is None else Cell(show(value), outcome(value) if show is percent else None)
             for value in values

@@ -5,7 +5,7 @@ from markupsafe import Markup
 
 from slackwater.model.results import Comparison
 from slackwater.model.units import counted
-from slackwater.report import charts, figures, history, wording
+from slackwater.report import advice, charts, figures, history, wording
 
 
 def render(template: str, **context: object) -> str:
@@ -44,6 +44,7 @@ def render_page(comparison: Comparison) -> str:
             *figures.volume_columns(comparison),
         ],
         data=charts.timeline(comparison),
+        advising=advice,
         history=history,
         wait_bands=list(charts.WAIT_BANDS),
     )

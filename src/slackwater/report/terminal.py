@@ -7,9 +7,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from slackwater.model.advice import Advice
 from slackwater.model.history import History
 from slackwater.model.results import Comparison
-from slackwater.report import history, wording
+from slackwater.report import advice, history, wording
 from slackwater.report.figures import Column, carbon_columns, cost_columns
 
 _TONES = {"saving": "green", "loss": "red", "zero": "", None: ""}
@@ -41,6 +42,29 @@ def print_comparison(comparison: Comparison, console: Console) -> None:
         _print_history(comparison.history, console)
     _print_list(console, "Warnings", comparison.warnings, "yellow")
     _print_list(console, "Assumptions", comparison.assumptions, "dim")
+    if comparison.advice:
+        _print_advice(comparison.advice, comparison.currency, console)
+
+
+def _print_advice(given: Advice, currency: str, console: Console) -> None:
+    headline, *details = advice.sentences(given, currency)
+    console.print()
+    console.rule("Advice", align="left", style="dim")
+    console.print(Text(" ").join([plain(headline, "bold"), *map(plain, details)]))
+    for heading, trials, label in (
+        ("Levers", given.trials, advice.name),
+        ("Slack", given.slack_curve, advice.slack),
+    ):
+        if trials:
+            names = {heading: [label(trial) for trial in (given.baseline, *trials)]}
+            console.print()
+            console.print(tabulate(names, advice.columns(given, trials, currency)))
+    for platform, lines in given.sleep_settings.items() if "sleep" in given.recommended else ():
+        console.print()
+        console.print(plain(f"To make hosts sleep under {advice.PLATFORMS[platform]}", "bold"))
+        for line in lines:
+            console.print(plain(f"  {line}", "dim" * line.startswith("#")), soft_wrap=True)
+    _print_list(console, "The advice rests on", [advice.basis(given), *given.assumptions], "dim")
 
 
 def _print_history(past: History, console: Console) -> None:

@@ -1,5 +1,7 @@
 """What a comparison found, in sentences."""
 
+from collections.abc import Sequence
+
 from slackwater.model.results import Bound, Comparison, PolicyResult
 from slackwater.model.units import counted, format_duration, to_datetime
 from slackwater.report.figures import duration, number, outcome, percent
@@ -31,12 +33,12 @@ def sentences(comparison: Comparison) -> list[str]:
         return [_footprint(baseline), _footprint(best), "No saving is stated."]
     said = [_headline(best, baseline, best.saving_pct, len(comparison.grids))]
     if best.work_saving_pct is not None:
-        said.append(f"On the work alone, without idle power, that is {_change(best.work_saving_pct)}.")
+        said.append(f"On the work alone, without idle power, that is {change(best.work_saving_pct)}.")
     if best.mean_wait_s is not None and baseline.mean_wait_s is not None:
-        said.append(_delay(baseline.mean_wait_s, best.mean_wait_s, best.jobs_late - baseline.jobs_late))
+        said.append(delay(baseline.mean_wait_s, best.mean_wait_s, best.jobs_late - baseline.jobs_late))
     if comparison.best_site and best.saving_vs_best_site_pct is not None:
-        change = _change(best.saving_vs_best_site_pct)
-        said.append(f"Against running everything at {comparison.best_site}, it is {change}.")
+        versus = change(best.saving_vs_best_site_pct)
+        said.append(f"Against running everything at {comparison.best_site}, it is {versus}.")
     by_share = {s.flexible_pct: s.saving_pct for s in comparison.flexible_shares if s.saving_pct is not None}
     if by_share:
         said.append(_shares(comparison.results[-1].name, by_share))
@@ -115,27 +117,27 @@ def _headline(best: PolicyResult, baseline: PolicyResult, saving_pct: float, sit
     return f"{best.name} {claim}."
 
 
-def _change(saving_pct: float) -> str:
+def change(saving_pct: float) -> str:
     kind = outcome(saving_pct)
     return "no change" if kind == "zero" else f"a {kind} of {percent(abs(saving_pct))}"
 
 
 def _shares(policy: str, savings_pct: dict[float, float]) -> str:
-    shares = _either([_SHARE_NAMES.get(share, f"{share:g}%") for share in savings_pct])
+    shares = listed([_SHARE_NAMES.get(share, f"{share:g}%") for share in savings_pct])
     if all(outcome(pct) == "zero" for pct in savings_pct.values()):
         effect = "saves nothing"
     elif all(outcome(pct) == "saving" for pct in savings_pct.values()):
-        effect = f"saves {_either([percent(pct) for pct in savings_pct.values()])}"
+        effect = f"saves {listed([percent(pct) for pct in savings_pct.values()])}"
     else:
-        effect = f"gives {_either([_change(pct) for pct in savings_pct.values()])}"
+        effect = f"gives {listed([change(pct) for pct in savings_pct.values()])}"
     return f"If {shares} of the jobs may wait, {policy} {effect} overall."
 
 
-def _either(choices: list[str]) -> str:
-    return " or ".join(filter(None, [", ".join(choices[:-1]), choices[-1]]))
+def listed(choices: Sequence[str], conjunction: str = "or") -> str:
+    return f" {conjunction} ".join(filter(None, [", ".join(choices[:-1]), choices[-1]]))
 
 
-def _delay(before_s: float, after_s: float, more_late: int) -> str:
+def delay(before_s: float, after_s: float, more_late: int) -> str:
     before, after = duration(before_s), duration(after_s)
     moves = "rises" if after_s > before_s else "falls"
     wait = f"stays at {after}" if before == after else f"{moves} from {before} to {after}"

@@ -8,16 +8,16 @@ import numpy as np
 from slackwater.meter import Reading
 from slackwater.model.history import History
 from slackwater.model.results import Bound, Comparison, PolicyResult, ShareResult, SiteResult
-from slackwater.model.signal import Grid
 from slackwater.model.units import SECOND_MS
 from slackwater.model.workload import Draw, Workload, draw_share
 from slackwater.policy import built_in
+from slackwater.study.advice import advise
 from slackwater.study.bound import hindsight_bound
 from slackwater.study.caveats import grid_assumptions, warnings
 from slackwater.study.coverage import covered, require_coverage
 from slackwater.study.history import history
 from slackwater.study.policies import NamedPolicy
-from slackwater.study.run import Run
+from slackwater.study.run import Run, saving_pct
 from slackwater.study.scenario import Scenario
 
 OnProgress = Callable[[str, float], None]  # what is being run, and the share of its jobs that have ended
@@ -28,7 +28,9 @@ def compare(scenario: Scenario, on_progress: OnProgress = lambda name, done: Non
     """Replay the jobs under each policy. Savings are against the first."""
     study = _Study(scenario, on_progress)
     log = scenario.workload.log
-    if not covered(study.signals, study.from_ms, int(log.submitted_ms[-1]) + 1):  # no need to run to find out
+    if not covered(
+        scenario.signals, study.from_ms, int(log.submitted_ms[-1]) + 1
+    ):  # no need to run to find out
         study.require_coverage(int((log.submitted_ms + log.duration_ms).max()))
 
     runs = [study.run(policy, scenario.workload, policy.name) for policy in scenario.policies]
@@ -47,6 +49,7 @@ def compare(scenario: Scenario, on_progress: OnProgress = lambda name, done: Non
         assumptions=(*scenario.assumptions, *grid_assumptions(study.grids, study.from_ms, to_ms)),
         warnings=tuple(warnings(scenario, runs, results, past)),
         bound=bound,
+        advice=advise(scenario, study.start) if scenario.advice else None,
         history=past,
         flexible_shares=tuple(study.flexible_shares(runs[0], runs[-1], to_ms)),
         best_site=best_site.name if best_site else None,
@@ -73,20 +76,17 @@ class _Study:
     def __init__(self, scenario: Scenario, on_progress: OnProgress) -> None:
         self._scenario, self._on_progress = scenario, on_progress
         self.grids = [site.grid for site in scenario.sites]
-        # Solar output and prices must cover a run just as grids must.
-        self.signals = [
-            *self.grids,
-            *(Grid(site.solar.power_w, source=site.solar.source) for site in scenario.sites if site.solar),
-            *(Grid(site.prices.per_kwh, source=site.prices.source) for site in scenario.sites if site.prices),
-        ]
         self.from_ms = int(scenario.workload.log.submitted_ms[0])
 
     def run(self, policy: NamedPolicy, workload: Workload, label: str) -> Run:
-        jobs = len(workload.log)
-        return Run(self._scenario, policy, workload, lambda ended: self._on_progress(label, ended / jobs))
+        return self.start(replace(self._scenario, workload=workload), policy, label)
+
+    def start(self, scenario: Scenario, policy: NamedPolicy, label: str) -> Run:
+        jobs = len(scenario.workload.log)
+        return Run(scenario, policy, scenario.workload, lambda ended: self._on_progress(label, ended / jobs))
 
     def require_coverage(self, to_ms: int) -> None:
-        require_coverage(self.signals, self.from_ms, to_ms, self._scenario.workload.longest_wait_ms)
+        require_coverage(self._scenario.signals, self.from_ms, to_ms, self._scenario.workload.longest_wait_ms)
 
     def bound(self, baseline: Run) -> Bound:
         return hindsight_bound(
@@ -113,9 +113,9 @@ class _Study:
             if (
                 used
                 and run.jobs.completed.sum() >= baseline.jobs.completed.sum()
-                and covered(self.signals, self.from_ms, run.to_ms)
+                and covered(self._scenario.signals, self.from_ms, run.to_ms)
             ):
-                best = run if best is None or (_saving_pct(run, best, to_ms) or 0) > 0 else best
+                best = run if best is None or (saving_pct(run, best, to_ms) or 0) > 0 else best
         return best
 
     def flexible_shares(self, baseline: Run, last: Run, to_ms: int) -> Iterator[ShareResult]:
@@ -129,18 +129,10 @@ class _Study:
                 self.require_coverage(run.to_ms)
             yield ShareResult(
                 flexible_pct=100 * share,
-                saving_pct=_saving_pct(run, baseline, to_ms),
-                work_saving_pct=_saving_pct(run, baseline, to_ms, "work_carbon_kg"),
+                saving_pct=saving_pct(run, baseline, to_ms),
+                work_saving_pct=saving_pct(run, baseline, to_ms, "work_carbon_kg"),
                 mean_wait_s=float(run.waits_s.mean()) if run.jobs.completed.any() else None,
             )
-
-
-def _saving_pct(run: Run, baseline: Run | None, to_ms: int, figure: str = "carbon_kg") -> float | None:
-    if baseline is None:
-        return None
-    to_ms = max(to_ms, run.to_ms, baseline.to_ms)
-    before = baseline.read(to_ms).total(figure)
-    return 100 * (before - run.read(to_ms).total(figure)) / before if before else None
 
 
 def _captured_pct(run: Run, baseline: Run, bound: Bound, to_ms: int) -> float | None:
@@ -168,9 +160,9 @@ def _result(
         carbon_kg=reading.total("carbon_kg"),
         work_energy_kwh=reading.total("work_energy_kwh"),
         work_carbon_kg=reading.total("work_carbon_kg"),
-        saving_pct=_saving_pct(run, baseline, to_ms),
-        work_saving_pct=_saving_pct(run, baseline, to_ms, "work_carbon_kg"),
-        saving_vs_best_site_pct=_saving_pct(run, best_site, to_ms),
+        saving_pct=saving_pct(run, baseline, to_ms),
+        work_saving_pct=saving_pct(run, baseline, to_ms, "work_carbon_kg"),
+        saving_vs_best_site_pct=saving_pct(run, best_site, to_ms),
         captured_pct=_captured_pct(run, baseline, bound, to_ms) if baseline and bound else None,
         cost=reading.cost,
         peak_kw=reading.peak_kw,

@@ -92,3 +92,12 @@ class Run:
     @cached_property
     def _meter(self) -> Meter:
         return Meter(self.spans, self._replay.timings, self._workload, self._sites, self.from_ms, self.to_ms)
+
+
+def saving_pct(run: Run, baseline: Run | None, to_ms: int, figure: str = "carbon_kg") -> float | None:
+    """Both are metered to `to_ms`, or until the later of them ends."""
+    if baseline is None:
+        return None
+    to_ms = max(to_ms, run.to_ms, baseline.to_ms)
+    before = baseline.read(to_ms).total(figure)
+    return 100 * (before - run.read(to_ms).total(figure)) / before if before else None

@@ -8,6 +8,7 @@ from pathlib import Path
 from slackwater.forecast import Outlooks
 from slackwater.formats import Hints
 from slackwater.model.errors import InputError
+from slackwater.model.signal import Grid
 from slackwater.model.site import Site
 from slackwater.model.workload import Workload
 from slackwater.study.assumptions import (
@@ -44,6 +45,15 @@ class Scenario:
     warnings: tuple[str, ...] = ()
     bound: bool = False
     advice: bool = False
+
+    @property
+    def signals(self) -> list[Grid]:
+        """All that must cover a run: solar output and prices, just as grids."""
+        return [
+            *(site.grid for site in self.sites),
+            *(Grid(site.solar.power_w, source=site.solar.source) for site in self.sites if site.solar),
+            *(Grid(site.prices.per_kwh, source=site.prices.source) for site in self.sites if site.prices),
+        ]
 
 
 def load(path: str | PathLike[str], overrides: Mapping[str, object] | None = None) -> Scenario:

@@ -1,0 +1,147 @@
+"""Which lever is worth pulling: each is tried alone and with the others. See docs/advice.md."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from slackwater.model.advice import Advice, Lever, Trial
+from slackwater.model.units import HOUR_MS, MINUTE_MS, SECOND_MS, format_duration
+from slackwater.model.workload import Workload
+from slackwater.policy import built_in
+from slackwater.study import sleep
+from slackwater.study.coverage import covered, require_coverage
+from slackwater.study.policies import NamedPolicy
+from slackwater.study.run import Run, saving_pct
+from slackwater.study.scenario import Scenario
+
+_POLICY = "lowest-window"
+_CHECKPOINT_MS = 5 * MINUTE_MS
+_SLACKS_MS = [hours * HOUR_MS for hours in (3, 6, 12, 24, 48)]
+_WORTH_PCT = 0.5  # what a lever must add to the saving, in points
+_MORE_LATE = 0.01  # the share of jobs that levers may make late
+
+Levers = tuple[Lever, ...]
+Start = Callable[[Scenario, NamedPolicy, str], Run]  # runs a policy, under a label
+
+
+def advise(scenario: Scenario, start: Start) -> Advice:
+    def run(levers: Levers, slack_ms: int | None = None) -> Run:
+        label = f"{format_duration(slack_ms)} of slack" if slack_ms else " and ".join(levers) or "no lever"
+        return start(_pulling(scenario, levers, slack_ms), _policy(scenario, levers), f"advice: {label}")
+
+    workload, baseline = scenario.workload, run(())
+    runs = {levers: run(levers) for levers in _combinations(scenario)}
+    from_ms, to_ms = baseline.from_ms, max(each.to_ms for each in (baseline, *runs.values()))
+    require_coverage(scenario.signals, from_ms, to_ms, workload.longest_wait_ms)
+
+    own_ms = np.unique(workload.slack_ms[workload.flexible]).tolist()
+    curve = {ms: runs["waiting",] if [ms] == own_ms else run(("waiting",), ms) for ms in _slacks_ms(workload)}
+    curve = {ms: each for ms, each in curve.items() if covered(scenario.signals, from_ms, each.to_ms)}
+    to_ms = max([to_ms, *(each.to_ms for each in curve.values())])
+
+    def trial(levers: Levers, each: Run, slack_ms: int | None = None) -> Trial:
+        reading, waits_s = each.read(to_ms), each.waits_s
+        return Trial(
+            levers=levers,
+            slack_s=slack_ms and slack_ms / SECOND_MS,
+            carbon_kg=reading.total("carbon_kg"),
+            saving_pct=saving_pct(each, baseline, to_ms),
+            cost=reading.cost,
+            mean_wait_s=float(waits_s.mean()) if waits_s.size else None,
+            p95_wait_s=float(np.percentile(waits_s, 95)) if waits_s.size else None,
+            jobs_completed=len(waits_s),
+            jobs_late=int(each.late.sum()),
+        )
+
+    nothing, trials = trial((), baseline), tuple(trial(*each) for each in runs.items())
+    return Advice(
+        from_ms=from_ms,
+        to_ms=to_ms,
+        baseline=nothing,
+        trials=trials,
+        slack_curve=tuple(trial(("waiting",), each, ms) for ms, each in curve.items()),
+        recommended=recommend(nothing, trials).levers,
+        already_sleeps=sleep.already_sleeps(scenario.sites),
+        sleep_settings=sleep.settings(scenario.sites, workload.log.platform),
+        assumptions=tuple(_assumptions(scenario)),
+    )
+
+
+def recommend(baseline: Trial, trials: Sequence[Trial]) -> Trial:
+    """The best saving, once each lever has earned its keep, of those that do the work about as punctually."""
+    most_late = baseline.jobs_late + _MORE_LATE * baseline.jobs_completed
+    sound = [t for t in trials if t.jobs_completed >= baseline.jobs_completed and t.jobs_late <= most_late]
+    return max([baseline, *sound], key=lambda t: (t.saving_pct or 0.0) - _WORTH_PCT * len(t.levers))
+
+
+def _combinations(scenario: Scenario) -> list[Levers]:
+    """Of the levers that apply. A pause is a wait, so pausing is tried only on top of waiting."""
+    workload = scenario.workload
+    applies: dict[Lever, bool] = {
+        "sleep": sleep.could_sleep(scenario.sites),
+        "waiting": bool(workload.flexible.any()),
+        "pausing": bool(workload.flexible.any()),
+        "moving": len(scenario.sites) > 1 and bool(workload.movable.any()),
+    }
+    wanted: list[Levers] = [
+        *(("sleep",), ("waiting",), ("waiting", "pausing"), ("moving",)),
+        *(("sleep", "waiting"), ("sleep", "moving"), ("waiting", "moving")),
+        *(("sleep", "waiting", "moving"), ("sleep", "waiting", "pausing", "moving")),
+    ]
+    possible = (tuple(lever for lever in levers if applies[lever]) for levers in wanted)
+    return list(dict.fromkeys(filter(None, possible)))
+
+
+def _slacks_ms(workload: Workload) -> list[int]:
+    """Beyond the scenario's own, none so long that the log's end would flatter it."""
+    most_ms = max(workload.longest_wait_ms, int(np.ptp(workload.log.submitted_ms)) // 10)
+    return [ms for ms in _SLACKS_MS if ms <= most_ms and workload.flexible.any()]
+
+
+def _pulling(scenario: Scenario, levers: Levers, slack_ms: int | None) -> Scenario:
+    given = scenario.workload
+    workload = replace(
+        given,
+        flexible=given.flexible & ("waiting" in levers),
+        movable=given.movable & ("moving" in levers),
+        slack_ms=given.slack_ms if slack_ms is None else np.where(given.flexible, slack_ms, given.slack_ms),
+        pausable="pausing" in levers,
+        pause_ms=_pause_ms(given) if "pausing" in levers else given.pause_ms,
+    )
+    sites = sleep.sleeping(scenario.sites) if "sleep" in levers else sleep.awake(scenario.sites)
+    return replace(scenario, workload=workload, sites=sites)
+
+
+def _policy(scenario: Scenario, levers: Levers) -> NamedPolicy:
+    """With the settings that the scenario gives it, if any."""
+    name = "run-now" if set(levers) <= {"sleep"} else _POLICY
+    listed = (policy for policy in scenario.policies if policy.factory is built_in(name))
+    return next(listed, NamedPolicy(name, built_in(name), {}))
+
+
+def _pause_ms(workload: Workload) -> int:
+    return workload.pause_ms if workload.pausable or workload.pause_ms else _CHECKPOINT_MS
+
+
+def _assumptions(scenario: Scenario) -> Iterator[str]:
+    workload = scenario.workload
+    yield from sleep.assumptions(scenario.sites)
+    if workload.flexible.any():
+        yield (
+            f"Waiting: {_POLICY} may hold {workload.flexible.mean():.0%} of the jobs, "
+            f"for up to {format_duration(workload.longest_wait_ms)}."
+        )
+        guess = " That is a guess: set `jobs.checkpoint`." * (_pause_ms(workload) != workload.pause_ms)
+        yield (
+            "Pausing: each of those can save its progress, "
+            f"in {format_duration(_pause_ms(workload))} of extra running.{guess}"
+        )
+    else:
+        yield "Waiting and pausing were not tried, as every job is critical."
+    if len(scenario.sites) == 1:
+        yield "Moving was not tried, as there is one site."
+    else:
+        free = not (workload.transfer_ms.any() or workload.transfer_kwh.any())
+        cost = "at no cost in time or energy: set `transfer`" if free else "at the cost in `transfer`"
+        yield f"Moving: {workload.movable.mean():.0%} of the jobs may run away from home, {cost}."

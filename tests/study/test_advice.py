@@ -1,0 +1,104 @@
+"""Levers, alone and together, against figures worked by hand."""
+
+import io
+from dataclasses import replace
+
+import pytest
+from rich.console import Console
+
+from builders import grid_of, hosts, job, log_of, scenario, site
+from slackwater import compare
+from slackwater.model.advice import Trial
+from slackwater.report import print_comparison
+from slackwater.report.advice import sentences
+from slackwater.study.advice import recommend
+
+# A host idles at 100 W, and the job adds 100 W for an hour.
+DIP = grid_of([400, 400, 100, *[400] * 60])
+NAP = {"power": "0 W", "after": "0s"}
+JOB = [job(0, 1, 4)]
+
+
+def advised(jobs, *sites, terms=None):
+    return compare(scenario(jobs, *sites, jobs={"slack": "6h", **(terms or {})}, advice=True))
+
+
+def grams(advice):
+    return {" ".join(t.levers): round(1000 * t.carbon_kg, 3) for t in (advice.baseline, *advice.trials)}
+
+
+def test_every_lever_is_measured_against_hosts_that_never_sleep_over_one_period():
+    advice = advised(JOB, site(hosts(sleep=NAP), grid=DIP, price="1 EUR/kWh")).advice
+    assert advice.to_ms - advice.from_ms == 3 * 3_600_000
+    assert grams(advice) == {
+        "": 90 + 40,
+        "sleep": 40 + 40,
+        "waiting": 90 + 10,
+        "waiting pausing": 90 + 10,
+        "sleep waiting": 10 + 10,
+        "sleep waiting pausing": 10 + 10,
+    }
+    assert [(t.slack_s / 3600, t.saving_pct) for t in advice.slack_curve] == [
+        (3, pytest.approx(100 * 30 / 130)),
+        (6, pytest.approx(100 * 30 / 130)),
+    ]
+    assert sentences(advice, "EUR") == [
+        "Your hosts sleep already. Also worth pulling: waiting.",
+        "Sleep and waiting save 84.6% of the carbon: 0.11 kg and 0.20 EUR.",
+        "Of that, 0.06 kg is still to gain.",
+        "The mean wait rises from 0 s to 2 h.",
+        "Alone, sleep gives a saving of 38.5% and waiting gives a saving of 23.1%.",
+        "Pausing adds nothing to waiting.",
+    ]
+
+
+def test_sleep_is_guessed_where_hosts_have_none_and_comes_with_the_settings_of_the_logs_platform():
+    comparison = advised(log_of(JOB, platform="slurm"), site(hosts(2)))
+    # The second host draws 100 W for ten minutes, and then 10 W.
+    assert grams(comparison.advice)["sleep"] == round(20 + 10 / 6 + 5 / 6, 3)
+    assert comparison.advice.recommended == ("sleep",)
+    console = Console(file=io.StringIO(), width=200)
+    print_comparison(comparison, console)
+    text = console.file.getvalue()
+    for words in (
+        "Worth pulling: sleep.",
+        "SuspendTime=600",
+        "ResumeTimeout=360",
+        "That is a guess: set `sleep`",
+    ):
+        assert words in text
+    assert "Kubernetes" not in text
+
+
+def test_levers_that_cannot_apply_are_left_out_and_the_report_says_why():
+    advice = advised([job(critical=True)], site(rent={})).advice
+    assert (advice.trials, advice.slack_curve, advice.recommended, advice.sleep_settings) == ((), (), (), {})
+    assert sentences(advice, "") == ["No lever is worth pulling here."]
+    assert all("not tried" in note for note in advice.assumptions)
+
+
+def test_the_curve_stops_where_the_log_is_too_short_for_the_slack():
+    def slacks_h(log_h):
+        advice = advised([job(), job(log_h)], site()).advice
+        return [trial.slack_s / 3600 for trial in advice.slack_curve]
+
+    assert (slacks_h(100), slacks_h(250)) == ([3, 6], [3, 6, 12, 24])
+
+
+@pytest.mark.parametrize(
+    ("both", "levers"),
+    [
+        ({"saving_pct": 20.6}, ("sleep", "waiting")),
+        ({"saving_pct": 20.4}, ("sleep",)),
+        ({"saving_pct": 30, "jobs_late": 15}, ("sleep", "waiting")),
+        ({"saving_pct": 30, "jobs_late": 16}, ("sleep",)),
+        ({"saving_pct": 30, "jobs_completed": 999}, ("sleep",)),
+    ],
+)
+def test_a_lever_must_earn_its_keep_and_not_at_the_jobs_expense(both, levers):
+    baseline = Trial((), None, 100, 0, None, 0, 0, jobs_completed=1000, jobs_late=5)
+    trials = [
+        replace(baseline, levers=("sleep",), saving_pct=20),
+        replace(baseline, levers=("sleep", "waiting"), **both),
+    ]
+    assert recommend(baseline, trials).levers == levers
