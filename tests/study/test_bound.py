@@ -137,9 +137,9 @@ def test_a_sweep_has_each_runs_bound_but_no_advice():
         {"bound": True, "advice": True, "jobs.slack": "2h", "policies": ["run-now"]},
         workers=1,
     )
-    # 50 W for the third hour, at 200 g/kWh and a PUE of 1.5.
-    assert swept.summary()["runs"][0]["bound"]["work_carbon_kg"] == near(0.015)
-    assert swept.table()["bound.work_carbon_kg"].to_pylist() == near([0.015])
+    # A quarter of a full host's 100 W for the third hour, at 200 g/kWh and a PUE of 1.5.
+    assert swept.summary()["runs"][0]["bound"]["work_carbon_kg"] == near(0.0075)
+    assert swept.table()["bound.work_carbon_kg"].to_pylist() == near([0.0075])
     assert swept.warnings[0].startswith("A sweep gives no advice")
 
 
