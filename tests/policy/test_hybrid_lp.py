@@ -49,6 +49,12 @@ def test_balanced_it_waits_for_room_at_home_and_leaves_only_when_slack_would_run
     assert placed([job(0, 2, 4)] * 3, *sites, alpha=0.5) == [("a", 0), ("a", 2), ("b", 0)]
 
 
+@pytest.mark.parametrize(("slack", "expected"), [("1h", ("a", 0)), ("2h", ("b", 2))])
+def test_a_job_stays_if_the_move_would_make_it_late(slack, expected):
+    keys = {"transfer": {"delay": "2h"}}
+    assert placed([job()], at("a", [500]), at("b", [10]), slack=slack, keys=keys) == [expected]
+
+
 def test_gpus_and_quotas_are_capacity():
     cloud = at("b", [100], hosts(4, **GPU), rent={"quota": {"gpus": 3}})
     jobs = [job(gpus=2), job(gpus=2), job(gpus=1)]

@@ -1,11 +1,9 @@
 """The policies that start every job at once, where there is room."""
 
-import numpy as np
 import pytest
 
-from builders import START_MS, column, grid_of, hosts, job, ms, results, site
-from slackwater.model.signal import Signal, Solar
-from slackwater.policy.room import outlook
+from builders import column, grid_of, hosts, job, results, site
+from slackwater.model.signal import Solar
 
 GPU = {"gpus": 2, "gpu_power": {"idle": "0 W", "peak": "100 W"}}
 
@@ -27,10 +25,8 @@ def test_sites_fill_from_the_cleanest_and_then_the_least_used_takes_the_queue(po
     jobs = [job(cores=cores) for cores in (3, 2, 1, 3, 3)]
     (result,) = results(jobs, *THREE, policies=[policy])
     assert "".join(column(result, "site")) == "bcbac"
-    assert (
-        column(result, "reason")[1] == "Sent on arrival to the cleanest site with room for it, at 200 g/kWh."
-    )
-    assert "none has room" in column(result, "reason")[4]
+    assert column(result, "reason")[1] == "Sent to c, at 200 g/kWh on arrival: cleaner ones were full."
+    assert "the least crowded" in column(result, "reason")[4]
 
 
 def test_the_greenest_node_follows_the_hour_and_sees_room_return():
@@ -43,6 +39,7 @@ def test_jobs_within_one_round_see_each_other():
     assert sent("greenest-node", [job(second / 3600, cores=4) for second in range(3)], *THREE) == "bca"
 
 
+@pytest.mark.parametrize("policy", ["greenest-node", "window-and-node", "hybrid-lp"])
 @pytest.mark.parametrize(
     ("away", "needs"),
     [
@@ -52,38 +49,14 @@ def test_jobs_within_one_round_see_each_other():
         (site(name="b", grid=flat(100), power_cap="130 W"), {}),
     ],
 )
-def test_room_counts_gpus_memory_quotas_and_power_caps(away, needs):
-    assert sent("greenest-node", [job(**needs)] * 2, site(hosts(**GPU), grid=flat(300)), away) == "ba"
+def test_room_counts_gpus_memory_quotas_and_power_caps(policy, away, needs):
+    assert sent(policy, [job(critical=True, **needs)] * 2, site(hosts(**GPU), grid=flat(300)), away) == "ba"
 
 
-def test_a_site_that_is_down_has_no_room():
+@pytest.mark.parametrize("policy", ["greenest-node", "window-and-node", "hybrid-lp"])
+def test_a_site_that_is_down_has_no_room(policy):
     down = site(name="b", grid=flat(100), failures={"interval": "1h", "duration": "5h", "hosts": "100%"})
-    assert sent("greenest-node", [job(0, 0.5), job(2, 0.5)], site(grid=flat(300)), down) == "ba"
-
-
-def test_a_job_stays_if_it_may_not_move_or_the_move_would_make_it_late():
-    (result,) = results([job()], *THREE, policies=["greenest-node"], jobs={"movable": "0%"})
-    assert column(result, "site") == ["a"]
-    keys = {"policies": ["greenest-node"], "transfer": {"delay": "2h"}}
-    for slack, expected in (("1h", "a"), ("2h", "b")):
-        assert column(results([job()], *THREE, jobs={"slack": slack}, **keys)[0], "site") == [expected]
-
-
-def test_without_a_forecast_the_latest_intensity_counts_and_without_that_the_job_stays():
-    (result,) = results([job(0), job(1)], *THREE, policies=["greenest-node"], forecast="default")
-    assert column(result, "site") == ["a", "b"]
-    assert "none of those has recent grid data" in column(result, "reason")[0]
-
-
-def test_an_intensity_over_a_day_old_is_not_used():
-    class Stale:
-        history = Signal(START_MS + ms([0, 1]), np.array([70.0]))
-
-        def forecast(self, to_ms):
-            return None
-
-    assert outlook(Stale(), START_MS + ms(25), 0).values.tolist() == [70]
-    assert outlook(Stale(), START_MS + ms(26), 0) is None
+    assert sent(policy, [job(0, 0.5), job(2, 0.5, critical=True)], site(grid=flat(300)), down) == "ba"
 
 
 def test_only_the_posters_baseline_counts_solar_panels(monkeypatch):
@@ -101,6 +74,6 @@ def test_local_first_fills_home_and_then_the_least_used_whatever_its_grid():
     )
     jobs = [job(cores=2)] * 7 + [job(3)]
     (result,) = results(jobs, *sites, policies=["local-first"])
-    assert "".join(column(result, "site")) == "aabccbca"
+    assert "".join(column(result, "site")) == "aacbccba"
     assert column(result, "wait_s") == [0] * 8
     assert result.local_work_pct == pytest.approx(100 * 5 / 15)

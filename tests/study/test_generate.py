@@ -54,6 +54,14 @@ def test_a_pod_stops_at_the_size_of_a_node_and_the_others_make_up_for_it(real, o
     assert read_jobs(out).cores.tolist() == pytest.approx([1, 2, 2], abs=0.002)
 
 
+def test_jobs_of_one_size_meet_a_utilisation_that_lies_between_two_millicores(real, out):
+    rows = "".join(f"2024-05-01T{hour // 50:02}:00:00Z,1h,1\n" for hour in range(550))
+    real.write_text("submitted,duration,cores\n" + rows)
+    generate(Recipe(1, 1, "25%", like=real), out)  # 2.5 core-hours: 4.55 millicores each
+    assert set(read_jobs(out).cores.tolist()) == {0.004, 0.005}
+    assert measured(out, 1)[0] == pytest.approx(0.25, rel=0.005)
+
+
 def test_text_stays_text_in_a_spreadsheet(real, out):
     generate(Recipe(2, 2, "25%", like=real), out)
     rows = list(csv.DictReader(out.read_text().splitlines()))

@@ -4,35 +4,49 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from slackwater.model.units import MINUTE_MS
-from slackwater.policy.greenest_node import GreenestNode
+from slackwater.model.arrays import Bools, Ints
+from slackwater.policy import vacancy
+from slackwater.policy.greenest import GreenestNow
 from slackwater.policy.protocol import Decision, Release
-from slackwater.policy.room import NO_ROOM, Room, Rounds, own_site, reachable
-from slackwater.policy.view import View
+from slackwater.policy.rounds import InRounds
+from slackwater.policy.view import Jobs, View
 
 
-class LocalFirst:
+class CleanestWithRoom(GreenestNow):
+    """The poster's naive baseline follows the same rule as the VU thesis' `greenest-now`."""
+
+
+class LocalFirst(InRounds):
     """At home if there is room, else at the least used site. It ignores carbon."""
 
-    round_ms = MINUTE_MS
-
-    def __init__(self) -> None:
-        self._rounds = Rounds(self.round_ms)
+    def __init__(self, every: object = "15min") -> None:
+        super().__init__(every)
+        self._vacancies: list[vacancy.Vacancy] = []
 
     def decide(self, view: View) -> Iterator[Decision]:
-        if self._rounds.begins(view):
-            self._room = Room(view)
+        if self.begins_round(view):
+            self._vacancies = vacancy.in_pools(view, self.end_of_round_ms(view))
         jobs = view.arrived
-        site, found = self._room.send(jobs, np.where(reachable(view, jobs), ~own_site(jobs), np.inf))
+        site, had_room = self._place(view, jobs)
         for rows, reason in (
-            (found & (site == jobs.site), "Released on arrival: there is room at home."),
-            (found & (site != jobs.site), "Sent on arrival to the least used site with room: home has none."),
-            (~found, NO_ROOM),
+            (had_room & (site == jobs.site), "Released on arrival: there is room at home."),
+            (had_room & (site != jobs.site), "Sent on arrival to the least used site: home has no room."),
+            (~had_room, "Sent on arrival to the least used site that it may use: none has room."),
         ):
             yield Release(jobs.index[rows], reason, site=site[rows])
 
-
-class CleanestWithRoom(GreenestNode):
-    """At the site with room whose supply, solar panels included, is cleanest now."""
-
-    counts_solar = True
+    def _place(self, view: View, jobs: Jobs) -> tuple[Ints, Bools]:
+        needs = [vacancy.needs(jobs, site).tolist() for site in range(len(view.sites))]
+        ends_ms = [(jobs.ready_ms + vacancy.run_ms(jobs, site.speed)).tolist() for site in view.sites]
+        chosen, had_room = jobs.site.copy(), np.zeros(len(jobs), bool)
+        for row in np.flatnonzero(jobs.allowed.any(axis=1)).tolist():
+            home, ranks = jobs.site[row], []
+            for site in np.flatnonzero(jobs.allowed[row]).tolist():
+                room, need = self._vacancies[jobs.pool[row, site]], needs[site][row]
+                fits = room.has(need, jobs.ready_ms[row])
+                ranks.append((not (fits and site == home), room.fullness(need), site != home, site, fits))
+            *_, site, had_room[row] = min(ranks)
+            chosen[row] = site
+            if not jobs.parents_left[row]:  # otherwise it takes no room yet
+                self._vacancies[jobs.pool[row, site]].take(needs[site][row], ends_ms[site][row])
+        return chosen, had_room

@@ -8,15 +8,15 @@ from slackwater.model.arrays import Ints, Table
 from slackwater.model.units import MINUTE_MS, WATT_MS_PER_KWH
 from slackwater.policy import settings
 from slackwater.policy.protocol import Decision, Hold, Release
-from slackwater.policy.room import Rounds, outlook, own_site, reachable, round_ms
-from slackwater.policy.timetable import BOOKING, Requests, Timetable, may_wait
+from slackwater.policy.rounds import InRounds
+from slackwater.policy.slots import BOOKING
+from slackwater.policy.timetable import Requests, Timetable, at_home, plannable, reachable
 from slackwater.policy.view import Jobs, View
 
 _SLOT_MS = 5 * MINUTE_MS
-_ROUND_MS = 15 * MINUTE_MS
 
 
-class HybridLp:
+class HybridLp(InRounds):
     """Both terms are in grams: staying at home is worth what the job would emit there at once, on the grid.
 
     So a job leaves a home with room only to save more than (1 - alpha) / alpha of that, on any cluster.
@@ -26,21 +26,20 @@ class HybridLp:
     def __init__(self, alpha: object = 1, batch: object = None) -> None:
         self._alpha = settings.share("alpha", alpha)
         self._batches = batch is not None
-        self.round_ms = round_ms("batch", batch) if self._batches else _ROUND_MS
-        self._rounds = Rounds(self.round_ms)
+        super().__init__(f"{settings.round_ms('batch', batch)}ms" if self._batches else "15min")
         self._promised = np.empty(0, BOOKING)  # to the jobs that are held
         self._release_ms: Ints = np.empty(0, np.int64)
         self._gathered: list[Ints] = []
 
     def decide(self, view: View) -> Iterator[Decision]:
-        if looks := self._rounds.begins(view):
+        if looks := self.begins_round(view):
             held = self._release_ms >= view.now_ms
             self._promised, self._release_ms = self._promised[held], self._release_ms[held]
             self._timetable = Timetable(view, _SLOT_MS)
             self._timetable.book(self._promised)
         jobs = view.arrived
         if self._batches:
-            waits = may_wait(jobs) & (jobs.latest_ms - jobs.transfer_ms >= jobs.ready_ms + self.round_ms)
+            waits = plannable(jobs) & (jobs.latest_ms - jobs.transfer_ms >= jobs.ready_ms + self.round_ms)
             self._gathered.append(jobs.index[waits])
             yield Hold(jobs.index[waits], "Held for the next batch.", until_ms=jobs.latest_ms[waits])
             jobs = jobs[~waits]
@@ -61,7 +60,7 @@ class HybridLp:
 
     def _requests(self, view: View, jobs: Jobs) -> Requests:
         requests = self._timetable.requests(view, jobs, reachable(view, jobs))
-        asks, home = requests.asks, own_site(jobs)
+        asks, home = requests.asks, at_home(jobs)
         core_w, gpu_w = np.array([(pool.core_w, pool.gpu_w) for pool in view.pools]).T[:, jobs.pool]
         kwh = (jobs.cores[:, None] * core_w + jobs.gpus[:, None] * gpu_w) * asks["run_ms"] / WATT_MS_PER_KWH
         asks["weight"] = self._alpha * kwh
@@ -69,7 +68,7 @@ class HybridLp:
             here = home[:, index]
             from_ms = jobs.ready_ms[here]
             to_ms = np.minimum(from_ms + asks["run_ms"][here, index], requests.known_ms[index])
-            if grid := outlook(view.sites[index], view.now_ms, int(to_ms.max()), solar=False):
+            if grid := view.sites[index].grid_forecast(int(to_ms.max())):
                 g_per_kwh = grid.integral(from_ms, to_ms) / (to_ms - from_ms).clip(min=1)
                 asks["rebate"][here, index] = (1 - self._alpha) * kwh[here, index] * g_per_kwh
         return requests
@@ -84,12 +83,12 @@ class HybridLp:
         for rows, reason in (
             (waits, f"Held until {{start_at}}, the {best} among the starts and sites with room"),
             (
-                found & ~waits & may_wait(jobs),
+                found & ~waits & plannable(jobs),
                 f"Released now, the {best} among the starts and sites with room",
             ),
             (found & ~jobs.flexible, f"Critical, so released now, to the {best} among the sites with room"),
             (
-                found & jobs.flexible & ~may_wait(jobs),
+                found & jobs.flexible & ~plannable(jobs),
                 f"Its run time or start is unknown, so released now, to the {best} among the sites with room",
             ),
         ):

@@ -7,40 +7,40 @@ import numpy as np
 from slackwater.forecast.load import LoadSeen
 from slackwater.model.arrays import Bools, Ints, record
 from slackwater.model.units import HOUR_MS, UNKNOWN
-from slackwater.policy import settings
-from slackwater.policy.greenest_node import Intensities, to_greenest
+from slackwater.policy import settings, vacancy
+from slackwater.policy.greenest_node import GreenestNode
 from slackwater.policy.protocol import Decision, Hold, Release
-from slackwater.policy.room import Room, Rounds, own_site, reachable, round_ms
-from slackwater.policy.timetable import REACH_MS, Timetable, may_wait
+from slackwater.policy.rounds import InRounds
+from slackwater.policy.timetable import REACH_MS, Timetable, at_home, limits, plannable, reachable
 from slackwater.policy.view import Jobs, View
 
 _PLANNED = record(index=np.int64, site=np.int64, release_ms=np.int64, found=np.bool_, g_per_kwh=np.float64)
 _MOST_HEADROOM = 0.9
 
 
-class OptimalWindow:
+class OptimalWindow(InRounds):
     """Each hour, pours the held jobs into the room that running and forecast critical jobs leave.
 
     A job that is due goes only while its site stays under the limit, which keeps `headroom` free.
     """
 
     def __init__(self, headroom: object = "10%", every: object = "5min") -> None:
+        super().__init__(every)
         self._usable = 1 - settings.number(
             "headroom", settings.share("headroom", headroom), 0, _MOST_HEADROOM
         )
-        self.round_ms = round_ms("every", every)
-        self._rounds, self._hours = Rounds(self.round_ms), Rounds(HOUR_MS)
+        self._hours = InRounds("1h")
+        self._vacancies: list[vacancy.Vacancy] = []
         self._plan = np.empty(0, _PLANNED)
         self._unplanned: list[Ints] = []
         self._seen: list[LoadSeen] = []  # by pool: the jobs that could not wait
-        self._intensities = Intensities(counts_solar=False)
 
     def decide(self, view: View) -> Iterator[Decision]:
         self._seen = self._seen or [LoadSeen(view.now_ms) for _ in view.pools]
-        if looks := self._rounds.begins(view):
-            self._room = Room(view)
+        if looks := self.begins_round(view):
+            self._vacancies = vacancy.in_pools(view, self.end_of_round_ms(view))
         if (jobs := view.arrived).index.size:
-            waits = may_wait(jobs) & (jobs.latest_ms >= jobs.ready_ms + self.round_ms)
+            waits = plannable(jobs) & (jobs.latest_ms >= jobs.ready_ms + self.round_ms)
             waits &= self._sites_for(view, jobs).any(axis=1)
             if not waits.all():
                 yield from self._at_once(view, jobs[~waits])
@@ -53,11 +53,17 @@ class OptimalWindow:
             yield from self._release_due(view)
 
     def _sites_for(self, view: View, jobs: Jobs) -> Bools:
-        return own_site(jobs) & jobs.allowed
+        return at_home(jobs) & jobs.allowed
 
     def _at_once(self, view: View, jobs: Jobs) -> Iterator[Decision]:
-        self._room.send(jobs, np.where(own_site(jobs), 0.0, np.inf))
         self._remember(jobs, jobs.site)
+        for site in np.unique(jobs.site):
+            here = jobs[(jobs.site == site) & jobs.allowed[:, site] & (jobs.parents_left == 0)]
+            ends_ms = here.ready_ms + vacancy.run_ms(here, view.sites[site].speed)
+            for pool, need, end_ms in zip(
+                here.pool[:, site], vacancy.needs(here, site), ends_ms, strict=True
+            ):
+                self._vacancies[pool].take(need.tolist(), int(end_ms))
         unknown = jobs.flexible & (jobs.estimate_ms == UNKNOWN)
         for rows, why in (
             (~jobs.flexible, "it is critical"),
@@ -77,7 +83,7 @@ class OptimalWindow:
         new, self._unplanned = np.concatenate([self._plan["index"][:0], *self._unplanned]), []
         if not new.size and not self._plan.size:
             return
-        if self._hours.begins(view):
+        if self._hours.begins_round(view):
             new, self._plan = np.append(self._plan["index"], new), self._plan[:0]
             self._timetable = Timetable(view, self.round_ms, self._usable)
             for pool, seen in enumerate(self._seen):
@@ -114,10 +120,8 @@ class OptimalWindow:
         jobs = _by_urgency(view.held, due["index"])
         order = due["index"].argsort()
         planned = due[order[due["index"].searchsorted(jobs.index, sorter=order)]]
-        # One that must stay still counts, so that smaller ones cannot pass it for ever.
-        there = planned["site"][:, None] == np.arange(len(view.sites))
-        site, goes = self._room.copy().send(jobs, np.where(there, 0.0, np.inf), self._usable)
-        self._room.send(jobs[goes], np.where(there[goes], 0.0, np.inf))
+        site = planned["site"]
+        goes = self._admit(view, jobs, site)
         stays = (self._plan["release_ms"] > view.now_ms) | np.isin(self._plan["index"], jobs.index[~goes])
         self._plan, found = self._plan[stays], goes & planned["found"]
         yield Release(
@@ -132,17 +136,42 @@ class OptimalWindow:
             site=site[goes & ~found],
         )
 
+    def _admit(self, view: View, jobs: Jobs, sites: Ints) -> Bools:
+        """Those that leave the headroom free. None passes one that must stay, or it might stay for ever."""
+        sizes, goes, full = limits(view), np.zeros(len(jobs), bool), set()
+        headroom = (1 - self._usable) * np.nan_to_num(sizes, posinf=0)
+        for site in np.unique(sites):
+            need, run_ms = vacancy.needs(jobs, site), vacancy.run_ms(jobs, view.sites[site].speed)
+            for row in np.flatnonzero(sites == site):
+                if (pool := jobs.pool[row, site]) in full:
+                    continue
+                # A job that leaves less than the headroom of an empty pool needs it empty.
+                wanted = np.minimum(need[row] + headroom[pool] * (need[row] > 0), sizes[pool])
+                if self._vacancies[pool].has(np.maximum(wanted, need[row]).tolist(), view.now_ms):
+                    self._vacancies[pool].take(need[row].tolist(), view.now_ms + int(run_ms[row]))
+                    goes[row] = True
+                else:
+                    full.add(pool)
+        return goes
 
-class WindowAndNode(OptimalWindow):
+
+class WindowAndNode(OptimalWindow, GreenestNode):
     """The same over the hours of all sites. A job that cannot wait goes where `greenest-node` sends it."""
 
     def _sites_for(self, view: View, jobs: Jobs) -> Bools:
         return reachable(view, jobs)
 
     def _at_once(self, view: View, jobs: Jobs) -> Iterator[Decision]:
-        site, releases = to_greenest(view, jobs, self._room, self._intensities)
+        intensity, home = self._intensities(view, jobs), at_home(jobs)
+        site, had_room = self._place(view, jobs, np.lexsort((~home, intensity, ~jobs.allowed)))
         self._remember(jobs, site)
-        yield from releases
+        seen = ~np.isnan(intensity[np.arange(len(jobs)), site])
+        for rows, where in (
+            (had_room & seen, "the cleanest site with room"),
+            (had_room & ~seen, "a site with room, though without a forecast"),
+            (~had_room, "the least crowded site: none had room"),
+        ):
+            yield Release(jobs.index[rows], f"It cannot wait, so was sent to {where}.", site=site[rows])
 
 
 def _by_urgency(held: Jobs, index: Ints) -> Jobs:

@@ -24,8 +24,12 @@ def scaled(log: JobLog, target: Target, random: np.random.Generator) -> JobLog:
     if target.pods_per_node:
         log = log.only(_thinned(log, target.hosts * target.pods_per_node, random))
 
+    # Jobs of one size would all round the same way, and the utilisation could then only move in leaps.
+    dither = random.uniform(-MILLICORE / 2, MILLICORE / 2, len(log))
+
     def resized(factor: float) -> JobLog:
-        return replace(log, cores=(log.cores * factor).round(3).clip(MILLICORE, target.largest_job_cores))
+        cores = (log.cores * factor + dither).round(3)
+        return replace(log, cores=cores.clip(MILLICORE, target.largest_job_cores))
 
     low, high = MILLICORE / log.cores.max(), target.largest_job_cores / log.cores.min()
     for _ in range(30):
