@@ -1,5 +1,6 @@
 """The manual's examples run. A YAML block whose first line is `# name.yaml` is saved under that name."""
 
+import inspect
 import os
 import re
 import shutil
@@ -8,6 +9,8 @@ import sys
 from pathlib import Path
 
 import pytest
+
+from slackwater.policy import POLICIES, built_in
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -39,3 +42,10 @@ def test_examples_run(page, tmp_path):
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("name", POLICIES)
+def test_each_policy_has_a_row_with_its_settings(name):
+    [row] = re.findall(rf"(?m)^\| `{name}` \|.*", (ROOT / "docs/policies.md").read_text())
+    settings = inspect.signature(built_in(name)).parameters
+    assert set(re.findall(r"`(\w+)[`:]", row.split("|")[3])) == set(settings)
