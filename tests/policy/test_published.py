@@ -1,4 +1,6 @@
-"""What must hold for each of the policies from the VU thesis and the peers."""
+"""What must hold for each of the policies from the papers and the peers."""
+
+import re
 
 import numpy as np
 import pytest
@@ -8,10 +10,16 @@ from hypothesis import strategies as st
 from builders import column, grid_of, job, replayed, results, site, starts
 from policy.watching import Watched
 from slackwater import InputError
+from slackwater.policy import POLICIES
 from strategies import scenarios
 
 WAITING = ["lowest-slot", "carbon-time", "threshold", "wait-awhile", "cap", "serverless"]
 ALL = [*WAITING, "greenest-now", "greenest-forecast"]
+PUBLISHED = [
+    *sorted(set(POLICIES) - {"planner", "run-now", "only-site", "spread", "lowest-window"}),
+    pytest.param({"use": "lowest-window", "min_gain": "1%"}, id="lowest-window"),  # else the exact minimum
+    pytest.param({"use": "hybrid-lp", "batch": "5min"}, id="hybrid-lp in batches"),
+]
 
 
 @pytest.mark.parametrize("name", ALL)
@@ -35,11 +43,22 @@ def test_on_any_cluster_it_explains_itself_spares_critical_jobs_and_decides_alik
     assert batched.finished_ms.tolist() == one_by_one.jobs.finished_ms.tolist()
 
 
-@pytest.mark.parametrize("name", WAITING)
-def test_a_gain_of_a_twentieth_of_a_percent_does_not_cost_45_hours(name):
+@pytest.mark.parametrize("policy", PUBLISHED)
+def test_a_gain_of_a_twentieth_of_a_percent_does_not_cost_45_hours(policy):
     cluster = site(grid=grid_of([200] * 45 + [199.9] * 99))
-    keys = {"jobs": {"slack": "48h", "pausable": True}, "policies": [name]}
+    keys = {"jobs": {"slack": "48h", "pausable": True}, "policies": [policy]}
     assert starts([job(0), job(0), job(30), job(30)], cluster, **keys) == [0, 0, 30, 30]
+
+
+@pytest.mark.parametrize("policy", PUBLISHED)
+def test_a_grid_that_hovers_makes_no_job_flap_and_leaves_a_cause_for_each_release(policy):
+    keys = {"jobs": {"slack": "6h", "pausable": True, "checkpoint": "5min"}, "policies": [policy]}
+    watched = Watched([job(0, 6), job(1.5)], site(grid=grid_of([149, 156] * 60)), **keys)
+    assert watched.paused == []
+    assert [len(watched.runs(number)) for number in (0, 1)] == [1, 1]
+    for number, reason in enumerate(watched.jobs.reasons()):
+        assert re.search(r"(149|152|156) g/kWh|^Released on arrival: \w", reason)
+        assert list(watched.told(number).values())[-1] in reason
 
 
 @pytest.mark.parametrize("name", ALL)

@@ -4,10 +4,12 @@ import numpy as np
 
 from slackwater.model.arrays import Floats, Ints, Row, Table, record
 from slackwater.model.kernel import inlined, kernel, subkernel
+from slackwater.model.units import HOUR_MS
 
 RESOURCES = 4  # as in `vacancy.Amounts`
 ROUNDING = 1e-6  # sums of fractional cores are not exact
 _TIE = 1e-9  # costs closer than this, relatively, differ only by rounding
+_TOLL_PER_MS = 1e-4 / HOUR_MS  # of a start's emissions, so that no job waits long for a trivial gain
 
 # A job at a site. Starting there costs `weight` times the mean intensity over its run, less `rebate`.
 ASK = record(
@@ -105,7 +107,8 @@ def offer(
             if clear * slot_ms >= end or clear == len(room):
                 end = min(end, known)
                 mean = (_until(integral, end / slot_ms) - _until(integral, start / slot_ms)) / (end - start)
-                costs[slot, site], means[slot, site] = ask.weight * mean - ask.rebate, mean
+                toll = 1 + _TOLL_PER_MS * (start - first_ms)
+                costs[slot, site], means[slot, site] = ask.weight * mean * toll - ask.rebate, mean
 
 
 @subkernel
