@@ -17,25 +17,32 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").r
 BLOCK = re.compile(r"^```(sh|python|yaml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
+def run_in(folder, *command):
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, f"{command}\n{done.stderr}"
+
+
+@pytest.fixture(scope="module")
+def after_the_demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("manual")
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    run_in(folder, "slackwater", "demo")
+    return folder
+
+
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda p: p.name
 )
-def test_examples_run(page, tmp_path):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-
-    def run(*command):
-        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, f"{command}\n{done.stderr}"
-
-    run("slackwater", "demo")
+def test_examples_run(page, after_the_demo, tmp_path):
+    shutil.copytree(after_the_demo, tmp_path, dirs_exist_ok=True)
     for language, code in BLOCK.findall(page.read_text()):
         if language == "python":
-            run("python", "-c", code)
+            run_in(tmp_path, "python", "-c", code)
         elif language == "yaml":
             (tmp_path / re.match(r"# (\S+)", code)[1]).write_text(code)
         else:
-            run("sh", "-ec", re.sub(r"(?m)^make .*", "", code))  # `make` is what runs this test
+            run_in(tmp_path, "sh", "-ec", re.sub(r"(?m)^make .*", "", code))  # `make` is what runs this test
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

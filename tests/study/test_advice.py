@@ -39,7 +39,6 @@ def test_every_lever_is_measured_against_hosts_that_never_sleep_over_one_period(
         "sleep waiting pausing": 10 + 10,
     }
     assert [(t.slack_s / 3600, t.saving_pct) for t in advice.slack_curve] == [
-        (3, pytest.approx(100 * 30 / 130)),
         (6, pytest.approx(100 * 30 / 130)),
     ]
     assert sentences(advice, "EUR") == [
@@ -70,6 +69,35 @@ def test_sleep_is_guessed_where_hosts_have_none_and_comes_with_the_settings_of_t
     assert "Kubernetes" not in text
 
 
+def test_moving_is_tried_without_waiting_and_waiting_without_moving():
+    sites = site(grid=DIP, rent={}), site(name="b", grid=grid_of([300, 300, 20, *[400] * 60]), rent={})
+    assert grams(advised(JOB, *sites).advice) == {
+        "": 80,
+        "waiting": 20,
+        "waiting pausing": 20,
+        "moving": 60,
+        "waiting moving": 4,
+        "waiting pausing moving": 4,
+    }
+
+
+def test_pausing_pays_for_its_guessed_checkpoint():
+    cluster = site(grid=grid_of([100, 900, 900, 100, 100, *[900] * 60]), rent={})
+    advice = advised([job(0, 2.5, 4)], cluster).advice
+    # All its work fits into clean hours. The checkpoint may fall in a clean one, or a dirty one.
+    assert 0.2 * (250 + 100 / 12) - 0.001 <= grams(advice)["waiting pausing"] <= 0.2 * (250 + 900 / 12)
+    assert grams(advice)["waiting"] == 0.2 * (200 + 450)
+    assert advice.recommended == ("waiting", "pausing")
+
+
+@pytest.mark.parametrize("groups", [[hosts(sleep=NAP)], [hosts()], [hosts(sleep=NAP), hosts()]])
+def test_the_scenarios_own_policies_make_no_difference(groups):
+    def advice(policies):
+        return compare(scenario(JOB, site(*groups, grid=DIP), policies=policies, advice=True)).advice
+
+    assert advice(["run-now", "planner"]) == advice(["spread"])
+
+
 def test_levers_that_cannot_apply_are_left_out_and_the_report_says_why():
     advice = advised([job(critical=True)], site(rent={})).advice
     assert (advice.trials, advice.slack_curve, advice.recommended, advice.sleep_settings) == ((), (), (), {})
@@ -82,7 +110,7 @@ def test_the_curve_stops_where_the_log_is_too_short_for_the_slack():
         advice = advised([job(), job(log_h)], site()).advice
         return [trial.slack_s / 3600 for trial in advice.slack_curve]
 
-    assert (slacks_h(100), slacks_h(250)) == ([3, 6], [3, 6, 12, 24])
+    assert (slacks_h(100), slacks_h(250)) == ([6], [6, 12, 24])
 
 
 @pytest.mark.parametrize(

@@ -15,9 +15,8 @@ from slackwater.study.policies import NamedPolicy
 from slackwater.study.run import Run, saving_pct
 from slackwater.study.scenario import Scenario
 
-_POLICY = "lowest-window"
 _CHECKPOINT_MS = 5 * MINUTE_MS
-_SLACKS_MS = [hours * HOUR_MS for hours in (3, 6, 12, 24, 48)]
+_SLACKS_MS = [hours * HOUR_MS for hours in (6, 12, 24, 48)]
 _WORTH_PCT = 0.5  # what a lever must add to the saving, in points
 _MORE_LATE = 0.01  # the share of jobs that levers may make late
 
@@ -25,10 +24,15 @@ Levers = tuple[Lever, ...]
 Start = Callable[[Scenario, NamedPolicy, str], Run]  # runs a policy, under a label
 
 
-def advise(scenario: Scenario, start: Start) -> Advice:
+def advise(scenario: Scenario, made: Sequence[Run], start: Start) -> Advice:
+    """`made` has the runs of the scenario's own policies."""
+
     def run(levers: Levers, slack_ms: int | None = None) -> Run:
+        policy = _policy(scenario, levers)
+        if levers == _as_given(scenario) and not slack_ms and policy in scenario.policies:
+            return made[scenario.policies.index(policy)]
         label = f"{format_duration(slack_ms)} of slack" if slack_ms else " and ".join(levers) or "no lever"
-        return start(_pulling(scenario, levers, slack_ms), _policy(scenario, levers), f"advice: {label}")
+        return start(_pulling(scenario, levers, slack_ms), policy, f"advice: {label}")
 
     workload, baseline = scenario.workload, run(())
     runs = {levers: run(levers) for levers in _combinations(scenario)}
@@ -75,15 +79,30 @@ def recommend(baseline: Trial, trials: Sequence[Trial]) -> Trial:
     return max([baseline, *sound], key=lambda t: (t.saving_pct or 0.0) - _WORTH_PCT * len(t.levers))
 
 
-def _combinations(scenario: Scenario) -> list[Levers]:
-    """Of the levers that apply. A pause is a wait, so pausing is tried only on top of waiting."""
+def _applicable(scenario: Scenario) -> dict[Lever, bool]:
     workload = scenario.workload
-    applies: dict[Lever, bool] = {
+    return {
         "sleep": sleep.could_sleep(scenario.sites),
         "waiting": bool(workload.flexible.any()),
         "pausing": bool(workload.flexible.any()),
         "moving": len(scenario.sites) > 1 and bool(workload.movable.any()),
     }
+
+
+def _as_given(scenario: Scenario) -> Levers | None:
+    """The levers that the scenario itself pulls. None if only some of its hosts sleep."""
+    sleeps = any(group.sleep for site in scenario.sites for group in site.hosts)
+    if sleeps != sleep.already_sleeps(scenario.sites):
+        return None
+    pulled = {"sleep": sleeps, "pausing": scenario.workload.pausable}
+    return tuple(
+        lever for lever, applies in _applicable(scenario).items() if applies and pulled.get(lever, True)
+    )
+
+
+def _combinations(scenario: Scenario) -> list[Levers]:
+    """Of the levers that apply. A pause is a wait, so pausing is tried only on top of waiting."""
+    applies = _applicable(scenario)
     wanted: list[Levers] = [
         *(("sleep",), ("waiting",), ("waiting", "pausing"), ("moving",)),
         *(("sleep", "waiting"), ("sleep", "moving"), ("waiting", "moving")),
@@ -115,7 +134,7 @@ def _pulling(scenario: Scenario, levers: Levers, slack_ms: int | None) -> Scenar
 
 def _policy(scenario: Scenario, levers: Levers) -> NamedPolicy:
     """With the settings that the scenario gives it, if any."""
-    name = "run-now" if set(levers) <= {"sleep"} else _POLICY
+    name = "run-now" if set(levers) <= {"sleep"} else "planner"
     listed = (policy for policy in scenario.policies if policy.factory is built_in(name))
     return next(listed, NamedPolicy(name, built_in(name), {}))
 
@@ -129,7 +148,7 @@ def _assumptions(scenario: Scenario) -> Iterator[str]:
     yield from sleep.assumptions(scenario.sites)
     if workload.flexible.any():
         yield (
-            f"Waiting: {_POLICY} may hold {workload.flexible.mean():.0%} of the jobs, "
+            f"Waiting: planner may hold {workload.flexible.mean():.0%} of the jobs, "
             f"for up to {format_duration(workload.longest_wait_ms)}."
         )
         guess = " That is a guess: set `jobs.checkpoint`." * (_pause_ms(workload) != workload.pause_ms)

@@ -8,13 +8,13 @@ from pyarrow import csv
 
 from slackwater.model.arrays import Ints
 from slackwater.model.errors import InputError
-from slackwater.model.units import DAY_MS, HOUR_MS, SECOND_MS, WEEK_MS, parse_instant_ms
+from slackwater.model.units import DAY_MS, HOUR_MS, SECOND_MS, parse_instant_ms
 
 _START_MS = parse_instant_ms("2024-05-06")  # a Monday
-_WEEKS, _JOBS, _USERS = 3, 9000, 40
+_DAYS, _JOBS, _USERS = 11, 5000, 40
 
 _SCENARIO = """\
-# Three weeks of a made-up cluster, on a made-up grid with much solar power.
+# Eleven days of a made-up cluster, on a made-up grid with much solar power.
 title: Demo
 generated: true
 jobs: {file: jobs.csv, slack: 24h, flexible: 70%}
@@ -28,7 +28,7 @@ sites:
         cores: 32
         power: {curve: linear, idle: 110 W, peak: 420 W}
         sleep: {power: 12 W, after: 10min, wake: 3min}
-policies: [run-now, lowest-window]
+policies: [run-now, lowest-window, planner]
 """
 
 
@@ -52,7 +52,7 @@ def write_demo(folder: Path) -> Path:
 
 
 def _grid(random: np.random.Generator) -> pa.Table:
-    hours = np.arange(-2 * 7 * 24, (_WEEKS + 2) * 7 * 24)
+    hours = np.arange(-2 * 7 * 24, 5 * 7 * 24)
     sunshine = random.uniform(0.55, 1.0, len(hours) // 24).repeat(24)
     solar = sunshine * np.sin((hours % 24 - 5.5) / 14 * np.pi).clip(min=0)
     wind = np.convolve(random.normal(size=len(hours)), np.hanning(48), "same") / 4
@@ -66,7 +66,7 @@ def _grid(random: np.random.Generator) -> pa.Table:
 
 
 def _jobs(random: np.random.Generator) -> pa.Table:
-    hours = np.arange(_WEEKS * WEEK_MS // HOUR_MS)
+    hours = np.arange(_DAYS * 24)
     busyness = (1.2 + np.cos((hours % 24 - 16) / 12 * np.pi)) * np.where(
         hours * HOUR_MS // DAY_MS % 7 < 5, 1, 0.5
     )

@@ -116,7 +116,7 @@ class PolicyKeys(Section):
 class ScenarioKeys(Section):
     jobs: JobKeys
     sites: list[SiteKeys] = Field(min_length=1, max_length=MAX_SITES)
-    policies: list[PolicyKeys] = Field(["run-now", "lowest-window"], min_length=1, validate_default=True)
+    policies: list[PolicyKeys] = Field(["run-now", "planner"], min_length=1, validate_default=True)
     kind: Literal["jobs"] = "jobs"
     title: str | None = None
     start: Instant | None = None
