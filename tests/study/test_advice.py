@@ -70,7 +70,10 @@ def test_sleep_is_guessed_where_hosts_have_none_and_comes_with_the_settings_of_t
 
 
 def test_moving_is_tried_without_waiting_and_waiting_without_moving():
-    sites = site(grid=DIP, rent={}), site(name="b", grid=grid_of([300, 300, 20, *[400] * 60]), rent={})
+    sites = (
+        site(grid=DIP, rent={}),
+        site(hosts(4), name="b", grid=grid_of([300, 300, 20, *[400] * 60]), rent={}),
+    )
     assert grams(advised(JOB, *sites).advice) == {
         "": 80,
         "waiting": 20,
@@ -82,11 +85,11 @@ def test_moving_is_tried_without_waiting_and_waiting_without_moving():
 
 
 def test_pausing_pays_for_its_guessed_checkpoint():
-    cluster = site(grid=grid_of([100, 900, 900, 100, 100, *[900] * 60]), rent={})
-    advice = advised([job(0, 2.5, 4)], cluster).advice
+    cluster = site(grid=grid_of([100, 100, 900, 900, 100, 100, *[900] * 60]), rent={})
+    advice = advised([job(0, 3.5, 4)], cluster).advice
     # All its work fits into clean hours. The checkpoint may fall in a clean one, or a dirty one.
-    assert 0.2 * (250 + 100 / 12) - 0.001 <= grams(advice)["waiting pausing"] <= 0.2 * (250 + 900 / 12)
-    assert grams(advice)["waiting"] == 0.2 * (200 + 450)
+    assert 0.2 * (350 + 100 / 12) - 0.001 <= grams(advice)["waiting pausing"] <= 0.2 * (350 + 900 / 12)
+    assert grams(advice)["waiting"] == 0.2 * (200 + 1.5 * 900)
     assert advice.recommended == ("waiting", "pausing")
 
 
