@@ -10,8 +10,12 @@ from slackwater.policy.view import Reliability, SiteView, View
 
 _SLOT_MS = round(SLOT_H * HOUR_MS)
 _AHEAD_H = SLOT_H * np.arange(SLOTS)
-_PRICE, _DOUBT, _D0, _DOUBT_H, _OVER = 1.0, 0.15, 0.3, 3.0, 1.0
 _TWO_DAYS = round(48 / SLOT_H)
+
+# A full slot's price, as a share of the spread of costs. Dearer room goes unused; cheaper, it queues.
+_FULL_PRICE = 0.6
+# Room has a price sooner in a later slot, since more may yet turn up to need it.
+_CROWDED_FROM = np.interp(_AHEAD_H, [0, 2], [0.955, 0.85])
 
 
 class Board:
@@ -30,9 +34,8 @@ class Board:
         soon = self.slots[self.known_h > 0, :_TWO_DAYS]
         costs = soon["g_per_kwh"] + soon["money_g_per_kwh"]
         cheapest = 0.0 if soon["spare_solar_kw"].any() else costs.min(initial=np.inf)
-        # No task can gain more than this spread, so at that price none would crowd in.
-        self.slots["full_g_per_kwh"] = _PRICE * max(costs.max(initial=0.0) - cheapest, 0.0)
-        self.slots["crowded_from"] = 1 - _DOUBT * np.minimum(_D0 + _AHEAD_H / _DOUBT_H, 1)
+        self.slots["full_g_per_kwh"] = _FULL_PRICE * max(costs.max(initial=0.0) - cheapest, 0.0)
+        self.slots["crowded_from"] = _CROWDED_FROM
         self.usual_g_per_kwh = float(np.abs(costs).mean()) if costs.size else 0.0
 
     def hours(self, instants_ms: Ints | int) -> Floats:
@@ -53,7 +56,7 @@ class Board:
     def _fill(self, view: View, number: int, site: SiteView, g_per_money: float) -> None:
         pools = [p for p, pool in enumerate(view.pools) if pool.site == number]
         to_ms, slots = int(self._edges_ms[-1]), self.slots
-        slots["up"][pools] = _up(self.reliability[number]) * _OVER
+        slots["up"][pools] = _up(self.reliability[number])
         if not (grid := site.grid_forecast(to_ms)) or grid.to_ms <= view.now_ms:
             return
         self.known_h[pools] = np.inf if grid.to_ms >= to_ms else (grid.to_ms - self.from_ms) / HOUR_MS

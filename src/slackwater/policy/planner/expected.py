@@ -9,7 +9,8 @@ from slackwater.model.units import DAY_MS, HOUR_MS, UNKNOWN, WEEK_MS
 from slackwater.policy.view import Jobs
 
 _MOST_DAYS = 8
-_SAMPLED, _GW, _CRITICAL_WEIGHT = 100, 1.0, 1.5
+_SAMPLED = 100
+_FLEXIBLE_WEIGHT = 0.85  # a job that is here comes before one that may never come
 
 
 class Expected:
@@ -54,5 +55,5 @@ class Expected:
         at_ms = now_ms + (jobs.submitted_ms[row] - now_ms) % DAY_MS + day * DAY_MS
         kept = (at_ms >= next_round_ms) | ~jobs.flexible[row]
         row, at_ms = row[kept], at_ms[kept]
-        weights = weights[row] * np.where(jobs.flexible[row], _GW, _CRITICAL_WEIGHT)
+        weights = weights[row] * np.where(jobs.flexible[row], _FLEXIBLE_WEIGHT, 1)
         return replace(jobs[row], ready_ms=at_ms, latest_ms=at_ms + slack_ms[row]), weights

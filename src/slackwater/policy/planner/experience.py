@@ -9,7 +9,7 @@ from slackwater.policy.view import Finished, Jobs
 
 _STEPS = np.linspace(0, 1, 65)
 _ENOUGH_JOBS = 10
-_QUANTILE, _MM = 0.95, 1.0
+_QUEUED_LONGER = 0.2  # with less, large jobs on a busy cluster could never be held
 _SIZE_EDGES_CORE_H = 4.0 ** np.arange(-1, 9)
 
 
@@ -25,9 +25,9 @@ class Experience:
         queued_ms = finished.queued_ms[told][np.lexsort((finished.queued_ms[told], kind))]
         kinds, counts = np.unique(kind, return_counts=True)
         self._queue_h.flat[kinds] = (
-            queued_ms[counts.cumsum() - 1 - (counts * (1 - _QUANTILE)).astype(int)] / HOUR_MS
+            queued_ms[counts.cumsum() - 1 - (counts * _QUEUED_LONGER).astype(int)] / HOUR_MS
         )
-        self._queue_h = _MM * np.maximum.accumulate(self._queue_h, axis=1)
+        self._queue_h = np.maximum.accumulate(self._queue_h, axis=1)
 
     def run_h(self, jobs: Jobs) -> Floats:
         """For each job, equally likely times that it has left, given how long it has lasted."""

@@ -15,7 +15,7 @@ from slackwater.policy.view import Jobs, Pool, View
 _LATE_PER_H = 10.0
 _NEVER_FINISHING = 10_000.0
 
-_MOST_SHARE = 0.25
+_MOST_SHARE = 0.25  # of a pool, that a sampled job takes at once; beyond it, it runs for longer
 _POOL = np.dtype([(field.name, float) for field in fields(Pool)])
 
 

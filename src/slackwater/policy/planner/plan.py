@@ -14,7 +14,7 @@ from slackwater.policy.planner.tables import NOWHERE, SLOTS
 from slackwater.policy.planner.workflows import Workflows
 from slackwater.policy.view import Jobs, View
 
-_TURNS = 2
+_TURNS = 2  # that each job has to choose; more gain nothing, since a round begins from the last
 
 
 @dataclass(frozen=True, eq=False)
