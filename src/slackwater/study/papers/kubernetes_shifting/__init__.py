@@ -1,0 +1,48 @@
+"""The Stuttgart thesis' six scenarios: shifting in time, in space, and in both, on a Kubernetes cluster."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from slackwater.formats import read_jobs
+from slackwater.report.study import Findings
+from slackwater.study.papers.kubernetes_shifting.days import joined, measure
+from slackwater.study.papers.kubernetes_shifting.findings import findings
+from slackwater.study.papers.kubernetes_shifting.setup import CASES, TEST_DAYS, log_for, scenario, start_ms
+from slackwater.study.papers.lab import Lab
+from slackwater.study.papers.seasons import SEASONS_MS, write_log
+
+
+def study(
+    lab: Lab,
+    numbers: Sequence[int] = tuple(CASES),
+    seasons: Sequence[str] = tuple(SEASONS_MS),
+    test_days: int = TEST_DAYS,
+) -> Findings:
+    cases = {number: CASES[number] for number in numbers}
+    grids = {zone: lab.file(zone) for case in cases.values() for zone in case.zones}
+    real = {name: read_jobs(Path(lab.file(name))) for name in sorted({case.log for case in cases.values()})}
+    with TemporaryDirectory() as folder:
+        logs = {
+            (name, season): write_log(
+                log_for(name, log, season, test_days),
+                start_ms(season),
+                Path(folder, f"{name}-{season}.parquet"),
+            )
+            for name, log in real.items()
+            for season in seasons
+        }
+        scenarios = {
+            (number, season): scenario(case, logs[case.log, season], grids)
+            for number, case in cases.items()
+            for season in seasons
+        }
+        measured = lab.run("Scenarios", scenarios, partial(measure, test_days=test_days))
+    return findings(
+        {number: joined([measured[number, season].days for season in seasons]) for number in cases},
+        [
+            {"settings": {"scenario": number, "season": season}, "results": run.results}
+            for (number, season), run in measured.items()
+        ],
+    )

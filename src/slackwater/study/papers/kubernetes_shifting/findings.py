@@ -1,0 +1,167 @@
+"""The six scenarios' results, beside the thesis'."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from slackwater.model.arrays import Floats
+from slackwater.report.figures import percent
+from slackwater.report.study import Bars, Claim, Column, Experiment, Findings, Lines, Table
+from slackwater.study.papers.kubernetes_shifting import setup
+from slackwater.study.papers.kubernetes_shifting.days import Days
+from slackwater.study.papers.kubernetes_shifting.setup import BASELINE, CASES, UTILISATION
+
+Tests = Mapping[int, Mapping[str, Days]]  # by scenario and policy
+
+_HOUR = "Hours since 17:00"
+_NOTES = (
+    "The thesis ran each scenario once, for 24 hours, on a day that it does not name. Its figure counts as "
+    "reproduced if it lies between our 10th and 90th percentile days, and partly if within all our days.",
+    "Grids are of 2023, where the thesis names 2018 for Germany and no year for France and Brazil. It chose "
+    "those two for their like, alternating intensities. Where ours are further apart, moving saves more.",
+    f"The KTH log stands in for SHARCNet's. It has few jobs, so {setup.KTH_FORTNIGHTS} of its fortnights are "
+    "laid over each other. As in the thesis, runs are cut at an hour and jobs are resized to the cluster.",
+    f"The thesis gives no figures for utilisation; we assume {UTILISATION['lcg']:.0%} for low and "
+    f"{UTILISATION['kth']:.0%} for medium, with no static load. From Piontek's scheduler, on which it builds, "
+    f"we take the power ({setup.IDLE_W} W idle, {setup.PEAK_W} W at full load, halved for each of two nodes) "
+    f"and the {setup.FLEXIBLE:.0%} of jobs that are not critical.",
+    "Policies use the default forecast of carbon, where the thesis has Prophet, and learn run times and load "
+    f"from {setup.WARM_UP_DAYS} days before the first test. Savings are of the whole cluster, idle power included.",
+)
+
+
+def findings(tests: Tests, runs: Sequence[Mapping[str, Any]]) -> Findings:
+    claims = list(_saving_claims(tests))
+    reproduced = sum(claim.reproduced == "yes" for claim in claims)
+    ahead = sum(saving > 0 for saving in np.subtract(_savings(tests, "planner"), _savings(tests)))
+    return Findings(
+        "Shifting in time and space on Kubernetes",
+        paper="Marc Moriabadi, Reducing Carbon Emissions in Kubernetes Clusters through Temporal and Spatial "
+        "Workload Management, University of Stuttgart, 2023",
+        sentences=[
+            f"{reproduced} of the thesis' {len(claims)} savings are reproduced.",
+            f"planner saves more than the thesis' policy in {ahead} of {len(tests)} scenarios.",
+        ],
+        claims=[*claims, *_other_claims(tests)],
+        experiments=[_overview(tests), *(_scenario(number, days) for number, days in tests.items())],
+        notes=_NOTES,
+        runs=runs,
+    )
+
+
+def verdict(published_pct: float, daily_pct: Floats) -> Literal["yes", "partly", "no"]:
+    least, low, high, most = np.percentile(daily_pct, [0, 10, 90, 100])
+    return "yes" if low <= published_pct <= high else "partly" if least <= published_pct <= most else "no"
+
+
+def _name(number: int) -> str:
+    case = CASES[number]
+    return f"{number}: {case.method}, {'+'.join(case.zones)}, {case.log.upper()}"
+
+
+def _savings(tests: Tests, policy: str | None = None) -> list[float]:
+    """Of one policy, or of each scenario's own."""
+    return [days[policy or CASES[number].policy].saving_pct(days[BASELINE]) for number, days in tests.items()]
+
+
+def _pending(tests: Tests, policy: str | None = None) -> list[float]:
+    return [days[policy or CASES[number].policy].pending.mean() for number, days in tests.items()]
+
+
+def _saving_claims(tests: Tests) -> Iterator[Claim]:
+    for (number, days), saving in zip(tests.items(), _savings(tests), strict=True):
+        daily = days[CASES[number].policy].daily_savings_pct(days[BASELINE])
+        low, high = np.percentile(daily, [10, 90])
+        published = CASES[number].published_pct
+        # The third is said only to save less than the fifth: it is judged by the nearest such value.
+        judged = published or float(np.clip(np.median(daily), 0, CASES[5].published_pct))
+        yield Claim(
+            f"Saving in scenario {_name(number)}",
+            f"{published}%" if published else f"under {CASES[5].published_pct}%",
+            f"{percent(saving)} (most days {percent(low)} to {percent(high)})",
+            verdict(judged, daily),
+        )
+
+
+def _other_claims(tests: Tests) -> Iterator[Claim]:
+    saving = dict(zip(tests, _savings(tests), strict=True))
+    for more, less, what in (
+        (2, 1, "Waiting saves more on the busier cluster"),
+        (5, 3, "On FR+BR, both methods save more than moving alone"),
+        (4, 6, "On FR+DE, both methods save less than moving alone"),
+    ):
+        if more in saving and less in saving:
+            ours = f"scenario {more}: {percent(saving[more])}, {less}: {percent(saving[less])}"
+            yield Claim(what, "yes", ours, "yes" if saving[more] > saving[less] else "no")
+    waits = {number: days for number, days in tests.items() if CASES[number].method != "space"}
+    if waits:
+        kept = sum(np.less_equal(_pending(waits), _pending(waits, BASELINE)))
+        yield Claim(
+            "Waiting leaves no more critical jobs pending",
+            "in all 4 scenarios",
+            f"in {kept} of {len(waits)}",
+            "yes" if kept == len(waits) else "partly" if kept else "no",
+        )
+
+
+def _overview(tests: Tests) -> Experiment:
+    names, count = [_name(number) for number in tests], len(next(iter(tests.values()))[BASELINE].pending)
+    savings: dict[str, Sequence[float | None]] = {
+        "Published": [CASES[number].published_pct for number in tests],
+        "Its policy": _savings(tests),
+        "planner": _savings(tests, "planner"),
+    }
+    pending = {
+        "Even spread": _pending(tests, BASELINE),
+        "Its policy": _pending(tests),
+        "planner": _pending(tests, "planner"),
+    }
+    scenario = Column("Scenario", names, "text")
+    return Experiment(
+        "The six scenarios",
+        f"Each is {count} tests of 24 hours on {setup.CORES} cores, against an even spread over the nodes.",
+        tables=[
+            Table("Carbon saved", [scenario, *(Column(*column, "saving") for column in savings.items())]),
+            Table(
+                "Critical jobs pending",
+                [scenario, *(Column(*column) for column in pending.items())],
+                "On average, polled each minute.",
+            ),
+        ],
+        charts=[Bars("Carbon saved", "%", [str(number) for number in tests], savings)],
+    )
+
+
+def _scenario(number: int, days: Mapping[str, Days]) -> Experiment:
+    """The thesis' figures 5.2 to 5.9, for the mean test."""
+    case, baseline, hours = CASES[number], days[BASELINE], np.arange(24.0)
+    nodes = list(enumerate(case.zones))
+    cores = {
+        f"{policy}, {zone}": days[policy].cores[:, node].mean(axis=0)
+        for policy in (BASELINE, case.policy)
+        for node, zone in nodes
+    }
+    intensity = {zone: baseline.g_per_kwh[:, node].mean(axis=0) for node, zone in nodes}
+    emitted = {policy: tested.carbon_g.sum(axis=1).mean(axis=0) for policy, tested in days.items()}
+    saved = {
+        policy: np.append(0, (emitted[BASELINE] - emitted[policy]).cumsum())
+        for policy in (case.policy, "planner")
+    }
+    minutes = {
+        policy: 100 * np.histogram(tested.pending, [0, 1, 2, 3, 10, np.inf])[0] / tested.pending.size
+        for policy, tested in days.items()
+    }
+    means = " and ".join(f"{values.mean():.0f} g/kWh in {zone}" for zone, values in intensity.items())
+    return Experiment(
+        f"Scenario {_name(number)}",
+        f"On the mean day, at {means}, {case.policy} saves {saved[case.policy][-1]:,.0f} g of "
+        f"{emitted[BASELINE].sum():,.0f} g, and planner {saved['planner'][-1]:,.0f} g.",
+        charts=[
+            Lines("CPU reserved", "cores", _HOUR, hours, cores),
+            Lines("Carbon intensity", "g/kWh", _HOUR, hours, intensity),
+            Lines("Emissions", "g/h", _HOUR, hours, emitted),
+            Lines("Saved so far", "g", _HOUR, np.arange(25.0), saved),
+            Bars("Critical jobs pending", "% of minutes", ["0", "1", "2", "3 to 9", "10 or more"], minutes),
+        ],
+    )
