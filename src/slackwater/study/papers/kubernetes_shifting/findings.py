@@ -10,7 +10,7 @@ from slackwater.report.figures import percent
 from slackwater.report.study import Bars, Claim, Column, Experiment, Findings, Lines, Table
 from slackwater.study.papers.kubernetes_shifting import setup
 from slackwater.study.papers.kubernetes_shifting.days import Days
-from slackwater.study.papers.kubernetes_shifting.setup import BASELINE, CASES, UTILISATION
+from slackwater.study.papers.kubernetes_shifting.setup import BASELINE, CASES, JOB_CORES
 
 Tests = Mapping[int, Mapping[str, Days]]  # by scenario and policy
 
@@ -22,10 +22,10 @@ _NOTES = (
     "those two for their like, alternating intensities. Where ours are further apart, moving saves more.",
     f"The KTH log stands in for SHARCNet's. It has few jobs, so {setup.KTH_FORTNIGHTS} of its fortnights are "
     "laid over each other. As in the thesis, runs are cut at an hour and jobs are resized to the cluster.",
-    f"The thesis gives no figures for utilisation; we assume {UTILISATION['lcg']:.0%} for low and "
-    f"{UTILISATION['kth']:.0%} for medium, with no static load. From Piontek's scheduler, on which it builds, "
-    f"we take the power ({setup.IDLE_W} W idle, {setup.PEAK_W} W at full load, halved for each of two nodes) "
-    f"and the {setup.FLEXIBLE:.0%} of jobs that are not critical.",
+    f"What its text leaves out comes from its author's published benchmarks: {setup.IDLE_W} W idle and "
+    f"{setup.PEAK_W} W at full load; {setup.FLEXIBLE:.0%} of jobs not critical; jobs that reserve "
+    f"{JOB_CORES['lcg']} cores on average at low utilisation and {JOB_CORES['kth']} at medium; and what "
+    "Kubernetes itself reserves.",
     "Policies use the default forecast of carbon, where the thesis has Prophet, and learn run times and load "
     f"from {setup.WARM_UP_DAYS} days before the first test. Savings are of the whole cluster, idle power included.",
 )

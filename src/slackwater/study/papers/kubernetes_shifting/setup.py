@@ -1,4 +1,4 @@
-"""The thesis' test bed, from its chapters 4.2 and 5, and what we assume where it is silent."""
+"""The thesis' test bed, from its chapters 4.2 and 5."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -15,9 +15,11 @@ from slackwater.study.papers.seasons import SEASONS_MS
 
 CORES, PODS_PER_NODE, LONGEST_RUN_MS = 4, 110, HOUR_MS
 TESTS_BEGIN_MS = 16 * HOUR_MS  # 17:00 on the thesis' clock, UTC+1
-# It takes its power model from Piontek's scheduler (Stuttgart, 2022), whose benchmarks also give this share.
+# The text leaves these out. They are from the benchmarks in github.com/moriabmc/KubernetesScheduler, at 08fe344.
 IDLE_W, PEAK_W, FLEXIBLE = 212, 597, 0.4
-UTILISATION = {"lcg": 0.25, "kth": 0.5}  # it says only "low" and "medium"
+JOB_CORES = {"lcg": 0.41, "kth": 0.99}  # what the jobs reserve on average
+SYSTEM_CORES = {1: (0.75,), 2: (0.85, 0.1)}  # what Kubernetes itself reserves on each of so many nodes
+
 KTH_FORTNIGHTS = 6  # laid over each other, for a log that is sparse
 WARM_UP_DAYS, TEST_DAYS = 2, 7  # forecasts of load and run time need a past
 BASELINE = "even spread"
@@ -55,8 +57,8 @@ def log_for(name: str, real: JobLog, season: str, test_days: int) -> JobLog:
         from_ms += list(SEASONS_MS).index(season) * stretches * 2 * WEEK_MS
     log = cut_short(folded(real, from_ms, 2 * WEEK_MS, stretches), LONGEST_RUN_MS)
     log = log.only(log.submitted_ms < (WARM_UP_DAYS + test_days + 1) * DAY_MS)
-    # One log serves both clusters: no job is wider than one of two nodes, and all pods fit on a single node.
-    target = Target(2, CORES // 2, UTILISATION[name], PODS_PER_NODE // 2)
+    # One log serves both clusters: a job of one core fits on any node, and all pods fit on a single one.
+    target = Target(CORES, 1, JOB_CORES[name] / CORES, PODS_PER_NODE // CORES)
     log = scaled(log, target, np.random.default_rng(0))
     return replace(log, deadline_ms=(log.submitted_ms // DAY_MS + 1) * DAY_MS)
 
@@ -64,11 +66,12 @@ def log_for(name: str, real: JobLog, season: str, test_days: int) -> JobLog:
 def scenario(case: Case, log: str, grids: Mapping[str, str]) -> Keys:
     """As in Kubernetes, pods share one queue, pass any that do not fit, and take the least allocated node."""
     nodes = len(case.zones)
-    node = {"cores": CORES // nodes, "power": {"idle": f"{IDLE_W / nodes} W", "peak": f"{PEAK_W / nodes} W"}}
+    cores, power = CORES / nodes, {"idle": f"{IDLE_W / nodes} W", "peak": f"{PEAK_W / nodes} W"}
+    hosts = [{"cores": cores, "power": power, "background": taken / cores} for taken in SYSTEM_CORES[nodes]]
     return {
         "jobs": {"file": log, "flexible": FLEXIBLE, "runtimes": "learned"},
-        "sites": [{"name": zone, "grid": grids[zone], "hosts": [node]} for zone in case.zones],
+        "sites": [{"name": zone, "grid": grids[zone], "hosts": [host]} for zone, host in zip(case.zones, hosts, strict=True)],
         "shared_queue": {"order": "patient", "skips": 1_000_000},
-        "placement": {"weighers": {"load": -1}, "max_jobs": PODS_PER_NODE},
+        "placement": {"weighers": {"free-cores": 1}, "max_jobs": PODS_PER_NODE},
         "policies": [{"use": "run-now", "name": BASELINE}, case.policy, "planner"],
     }
