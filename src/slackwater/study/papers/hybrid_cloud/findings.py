@@ -10,6 +10,7 @@ from slackwater.report.figures import percent
 from slackwater.report.study import Bars, Claim, Column, Experiment, Findings, Lines, Table
 from slackwater.study.papers.hybrid_cloud import setup
 from slackwater.study.papers.hybrid_cloud.setup import ALPHAS, BALANCED, FORECASTS, JOINTLY, lp_name
+from slackwater.study.papers.verdicts import RULE, verdict
 
 _AGNOSTIC, _NAIVE, _LP = "local-first", "cleanest-with-room", "hybrid-lp"
 _NOTES = (
@@ -22,7 +23,7 @@ _NOTES = (
     "otherwise; that moves are free; and that every job may wait 24 hours. Run times are known, as in the poster.",
     "The poster defines its baselines in a few words, and does not give alpha for its savings. We take 1. It does "
     "not scale its two terms, so its balance need not be our 0.5.",
-    "A figure counts as reproduced if ours is within a quarter of it, and partly if within a factor of two.",
+    RULE,
 )
 
 
@@ -77,10 +78,10 @@ def findings(
             for policy in (_LP, "planner")
         ],
         claims=[
-            judged("Saving against the carbon-agnostic baseline", 27, year.saving_pct(_LP, _AGNOSTIC)),
-            judged("Saving against the naive carbon-aware one", 9, year.saving_pct(_LP, _NAIVE)),
-            judged("Emissions added by forecast error", 6, year.error_pct(_LP)),
-            judged("Emissions added by balancing", 10, -year.saving_pct(balanced, _LP)),
+            _claim("Saving against the carbon-agnostic baseline", 27, year.saving_pct(_LP, _AGNOSTIC)),
+            _claim("Saving against the naive carbon-aware one", 9, year.saving_pct(_LP, _NAIVE)),
+            _claim("Emissions added by forecast error", 6, year.error_pct(_LP)),
+            _claim("Emissions added by balancing", 10, -year.saving_pct(balanced, _LP)),
             Claim(
                 "Balancing maximises local work",
                 "yes",
@@ -100,11 +101,8 @@ def findings(
     )
 
 
-def judged(what: str, published_pct: float, ours_pct: float) -> Claim:
-    ratio, claim = ours_pct / published_pct, Claim(what, f"{published_pct}%", percent(ours_pct), "no")
-    if 0.5 <= ratio <= 2:
-        return replace(claim, reproduced="yes" if abs(ratio - 1) <= 0.25 else "partly")
-    return claim
+def _claim(what: str, published_pct: float, ours_pct: float) -> Claim:
+    return Claim(what, f"{published_pct}%", percent(ours_pct), verdict(published_pct, ours_pct))
 
 
 def _costs(year: _Year, policies: Sequence[str]) -> list[Column]:

@@ -9,7 +9,8 @@ from slackwater.formats import read_jobs
 from slackwater.report.study import Findings
 from slackwater.study.papers.kubernetes_shifting.days import joined, measure
 from slackwater.study.papers.kubernetes_shifting.findings import findings
-from slackwater.study.papers.kubernetes_shifting.setup import CASES, TEST_DAYS, log_for, scenario, start_ms
+from slackwater.study.papers.kubernetes_shifting.load import LOADS, TESTS_BEGIN_MS, log_for
+from slackwater.study.papers.kubernetes_shifting.setup import CASES, TEST_DAYS, WARM_UP_DAYS, scenario
 from slackwater.study.papers.lab import Lab
 from slackwater.study.papers.seasons import SEASONS_MS, write_log
 
@@ -23,15 +24,16 @@ def study(
     cases = {number: CASES[number] for number in numbers}
     grids = {zone: lab.file(zone) for case in cases.values() for zone in case.zones}
     real = {name: read_jobs(Path(lab.file(name))) for name in sorted({case.log for case in cases.values()})}
+    days = WARM_UP_DAYS + test_days + 1  # so that the last test ends as the others do
     with TemporaryDirectory() as folder:
         logs = {
             (name, season): write_log(
-                log_for(name, log, season, test_days),
-                start_ms(season),
+                log_for(LOADS[name], log, stretch, days),
+                SEASONS_MS[season] + TESTS_BEGIN_MS,
                 Path(folder, f"{name}-{season}.parquet"),
             )
             for name, log in real.items()
-            for season in seasons
+            for stretch, season in enumerate(seasons)
         }
         scenarios = {
             (number, season): scenario(case, logs[case.log, season], grids)

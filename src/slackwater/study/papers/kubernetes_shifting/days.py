@@ -12,11 +12,11 @@ from slackwater.model.results import PolicyResult
 from slackwater.model.signal import Signal
 from slackwater.model.units import DAY_MS, HOUR_MS, MINUTE_MS, WATT_MS_PER_KWH
 from slackwater.study.compare import compare
+from slackwater.study.papers.kubernetes_shifting.load import TESTS_BEGIN_MS
 from slackwater.study.papers.kubernetes_shifting.setup import (
     CORES,
     IDLE_W,
     PEAK_W,
-    TESTS_BEGIN_MS,
     WARM_UP_DAYS,
 )
 from slackwater.study.scenario import Scenario

@@ -1,31 +1,32 @@
 """The six scenarios' results, beside the thesis'."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from slackwater.model.arrays import Floats
 from slackwater.report.figures import percent
 from slackwater.report.study import Bars, Claim, Column, Experiment, Findings, Lines, Table
 from slackwater.study.papers.kubernetes_shifting import setup
 from slackwater.study.papers.kubernetes_shifting.days import Days
-from slackwater.study.papers.kubernetes_shifting.setup import BASELINE, CASES, JOB_CORES
+from slackwater.study.papers.kubernetes_shifting.load import LOADS
+from slackwater.study.papers.kubernetes_shifting.setup import BASELINE, CASES
+from slackwater.study.papers.verdicts import RULE, verdict
 
 Tests = Mapping[int, Mapping[str, Days]]  # by scenario and policy
 
 _HOUR = "Hours since 17:00"
 _NOTES = (
-    "The thesis ran each scenario once, for 24 hours, on a day that it does not name. Its figure counts as "
-    "reproduced if it lies between our 10th and 90th percentile days, and partly if within all our days.",
+    "The thesis divides each saving by what was still emitted, not by what the baseline emitted. We compare "
+    f"with its figures over the baseline, so its {CASES[4].published_pct}% is {CASES[4].comparable_pct:.1f}%. {RULE}",
+    "It ran each scenario once, for 24 hours. We run many such tests, all from 17:00, and give the range of the "
+    "middle 80% of them beside their total.",
     "Grids are of 2023, where the thesis names 2018 for Germany and no year for France and Brazil. It chose "
-    "those two for their like, alternating intensities. Where ours are further apart, moving saves more.",
-    f"The KTH log stands in for SHARCNet's. It has few jobs, so {setup.KTH_FORTNIGHTS} of its fortnights are "
-    "laid over each other. As in the thesis, runs are cut at an hour and jobs are resized to the cluster.",
-    f"What its text leaves out comes from its author's published benchmarks: {setup.IDLE_W} W idle and "
-    f"{setup.PEAK_W} W at full load; {setup.FLEXIBLE:.0%} of jobs not critical; jobs that reserve "
-    f"{JOB_CORES['lcg']} cores on average at low utilisation and {JOB_CORES['kth']} at medium; and what "
-    "Kubernetes itself reserves.",
+    "those two for their like intensities. Ours are further apart, so moving saves more.",
+    f"The KTH log stands in for SHARCNet's. It has few jobs, so {LOADS['kth'].fortnights} of its fortnights are "
+    "laid over each other. As in the thesis, a log gives only the pace of each hour, and all jobs are alike.",
+    "The sizes of jobs, the share that is critical, the power and what Kubernetes itself reserves are not in its "
+    "text. They are from its author's published benchmarks.",
     "Policies use the default forecast of carbon, where the thesis has Prophet, and learn run times and load "
     f"from {setup.WARM_UP_DAYS} days before the first test. Savings are of the whole cluster, idle power included.",
 )
@@ -50,11 +51,6 @@ def findings(tests: Tests, runs: Sequence[Mapping[str, Any]]) -> Findings:
     )
 
 
-def verdict(published_pct: float, daily_pct: Floats) -> Literal["yes", "partly", "no"]:
-    least, low, high, most = np.percentile(daily_pct, [0, 10, 90, 100])
-    return "yes" if low <= published_pct <= high else "partly" if least <= published_pct <= most else "no"
-
-
 def _name(number: int) -> str:
     case = CASES[number]
     return f"{number}: {case.method}, {'+'.join(case.zones)}, {case.log.upper()}"
@@ -73,15 +69,14 @@ def _saving_claims(tests: Tests) -> Iterator[Claim]:
     for (number, days), saving in zip(tests.items(), _savings(tests), strict=True):
         daily = days[CASES[number].policy].daily_savings_pct(days[BASELINE])
         low, high = np.percentile(daily, [10, 90])
-        published = CASES[number].published_pct
-        # The third is said only to save less than the fifth: it is judged by the nearest such value.
-        judged = published or float(np.clip(np.median(daily), 0, CASES[5].published_pct))
-        yield Claim(
-            f"Saving in scenario {_name(number)}",
-            f"{published}%" if published else f"under {CASES[5].published_pct}%",
-            f"{percent(saving)} (most days {percent(low)} to {percent(high)})",
-            verdict(judged, daily),
-        )
+        what = f"Saving in scenario {_name(number)}"
+        ours = f"{percent(saving)} ({percent(low)} to {percent(high)})"
+        if comparable := CASES[number].comparable_pct:
+            published = f"{CASES[number].published_pct}%, or {percent(comparable)} of the baseline"
+            yield Claim(what, published, ours, verdict(comparable, saving))
+        else:
+            most = CASES[5].published_pct or 0
+            yield Claim(what, f"under {most}%", ours, "yes" if 0 < saving < most else "no")
 
 
 def _other_claims(tests: Tests) -> Iterator[Claim]:
@@ -108,7 +103,7 @@ def _other_claims(tests: Tests) -> Iterator[Claim]:
 def _overview(tests: Tests) -> Experiment:
     names, count = [_name(number) for number in tests], len(next(iter(tests.values()))[BASELINE].pending)
     savings: dict[str, Sequence[float | None]] = {
-        "Published": [CASES[number].published_pct for number in tests],
+        "Published": [CASES[number].comparable_pct for number in tests],
         "Its policy": _savings(tests),
         "planner": _savings(tests, "planner"),
     }
