@@ -1,7 +1,5 @@
 """A denser log, from stretches of a real one laid over each other."""
 
-from dataclasses import replace
-
 import numpy as np
 import pyarrow as pa
 
@@ -24,7 +22,3 @@ def folded(log: JobLog, from_ms: int, period_ms: int, stretches: int, repeats: i
         source=log.source,
         dated=False,
     )
-
-
-def cut_short(log: JobLog, longest_ms: int) -> JobLog:
-    return replace(log, duration_ms=np.minimum(log.duration_ms, longest_ms), usage=None)

@@ -14,15 +14,17 @@ from slackwater.study.papers.verdicts import RULE, verdict
 
 _AGNOSTIC, _NAIVE, _LP = "local-first", "cleanest-with-room", "hybrid-lp"
 _NOTES = (
-    "Forecasts come from the default model. The poster's is Chronos-2, an optional extra that is not used here.",
-    "The poster names neither its trace nor its load. We replay the pods with GPUs of Alibaba's trace of 2023, "
-    f"rounded up to whole GPUs and cut at a day. They would seldom fill the local cluster, so the trace's "
-    f"{setup.TRACE_WEEKS} busy weeks are laid over each other. Its own pace is shown too.",
-    f"We assume that the local cluster is in {setup.LOCAL_ZONE}, with panels rated at its full load; that the "
-    f"rented GPUs are shared evenly among the zones; that a GPU draws {setup.GPU_W} W in use and nothing "
-    "otherwise; that moves are free; and that every job may wait 24 hours. Run times are known, as in the poster.",
-    "The poster defines its baselines in a few words, and does not give alpha for its savings. We take 1. It does "
-    "not scale its two terms, so its balance need not be our 0.5.",
+    "Forecasts come from the default model. The poster's is Chronos-2, an optional extra that is not used "
+    "here.",
+    "The poster names neither its trace nor its load. We replay the pods with GPUs of Alibaba's trace of "
+    "2023, rounded up to whole GPUs and cut at a day. They would seldom fill the local cluster, so the "
+    f"trace's {setup.TRACE_WEEKS} busy weeks are laid over each other. Its own pace is shown too.",
+    f"We assume that the local cluster is in {setup.LOCAL_ZONE}, with panels rated at its full load; that "
+    f"the rented GPUs are shared evenly among the zones; that a GPU draws {setup.GPU_W} W in use and "
+    "nothing otherwise; that moves are free; and that every job may wait 24 hours. Run times are known, "
+    "as in the poster's program.",
+    "The poster defines its baselines in a few words, and does not give alpha for its savings. We take 1. "
+    "It does not scale its two terms, so its balance need not be our 0.5.",
     RULE,
 )
 
@@ -70,8 +72,8 @@ def findings(
     local_pct, most_pct = (year.mean(name, "local_work_pct") for name in (balanced, lp_name(0)))
     return Findings(
         "Carbon-aware scheduling in a hybrid cloud",
-        paper="M. Zanotto, G. Padovani, G. Iacca, G. Sipsos and S. Fiore, Towards Sustainable and Accountable "
-        "Hybrid Cloud Computing via Carbon Intensity Forecasting, University of Trento and EGI",
+        paper="M. Zanotto, G. Padovani, G. Iacca, G. Sipsos and S. Fiore, Towards Sustainable and "
+        "Accountable Hybrid Cloud Computing via Carbon Intensity Forecasting, University of Trento and EGI",
         sentences=[
             f"{policy} saves {percent(year.saving_pct(policy, _AGNOSTIC))} against {_AGNOSTIC}, and "
             f"{percent(year.saving_pct(policy, _NAIVE))} against {_NAIVE}."
@@ -131,8 +133,8 @@ def _baselines(title: str, year: _Year, more: Sequence[str], mean_gpus: float, d
     ]
     return Experiment(
         title,
-        f"{sum(year.each(_LP, 'jobs_completed')):,} jobs, over {days} days in each of {', '.join(seasons)} of "
-        f"2023. On average they hold {mean_gpus:.0f} of the {setup.LOCAL_GPUS + setup.RENTED_GPUS} GPUs.",
+        f"{sum(year.each(_LP, 'jobs_completed')):,} jobs, over {days} days in each of {', '.join(seasons)} "
+        f"of 2023. On average they hold {mean_gpus:.0f} of the {setup.LOCAL_GPUS + setup.RENTED_GPUS} GPUs.",
         tables=[Table("Policies", [*columns, *_costs(year, policies)])],
         charts=[
             Bars("Emissions", "kg", seasons, {policy: year.each(policy, "carbon_kg") for policy in policies}),

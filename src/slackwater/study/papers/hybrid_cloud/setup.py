@@ -7,16 +7,14 @@ import numpy as np
 
 from slackwater.model.jobs import JobLog
 from slackwater.model.units import DAY_MS, WEEK_MS
-from slackwater.study.generate.folding import cut_short, folded
+from slackwater.study.generate.folding import folded
 from slackwater.study.papers.lab import Keys
 
 ZONES = ("AU-NSW", "DE", "GB", "IT-NO", "JP", "KR", "US-TEX-ERCO", "US-MIDA-PJM")
 LOCAL_GPUS, RENTED_GPUS = 32, 64
 LOCAL_ZONE, GPU_W, SLACK_MS, LONGEST_RUN_MS = "IT-NO", 300, DAY_MS, DAY_MS
-TRACE_FROM_MS, TRACE_WEEKS = (
-    114 * DAY_MS,
-    5,
-)  # the trace holds next to nothing before these, and ends with them
+# The trace holds next to nothing before these weeks, and ends with them.
+TRACE_FROM_MS, TRACE_WEEKS = 114 * DAY_MS, 5
 ALPHAS = (1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.0)
 BALANCED = 0.5
 FORECASTS = ("exact", "yesterday", "persistence")  # beside the default
@@ -38,7 +36,8 @@ def log_for(trace: JobLog, busy: bool, days: int) -> JobLog:
     """The pods that use GPUs, in whole GPUs. A busy log has all the trace's weeks in each of its own."""
     assert trace.gpus is not None
     gpus = np.ceil(trace.gpus)
-    log = cut_short(replace(trace, cores=gpus, gpus=gpus).only(gpus > 0), LONGEST_RUN_MS)
+    duration_ms = trace.duration_ms.clip(max=LONGEST_RUN_MS)
+    log = replace(trace, cores=gpus, gpus=gpus, duration_ms=duration_ms).only(gpus > 0)
     if busy:
         log = folded(log, TRACE_FROM_MS, WEEK_MS, TRACE_WEEKS, repeats=-(-days // 7))
     else:

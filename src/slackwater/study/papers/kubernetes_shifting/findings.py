@@ -17,18 +17,23 @@ Tests = Mapping[int, Mapping[str, Days]]  # by scenario and policy
 
 _HOUR = "Hours since 17:00"
 _NOTES = (
-    "The thesis divides each saving by what was still emitted, not by what the baseline emitted. We compare "
-    f"with its figures over the baseline, so its {CASES[4].published_pct}% is {CASES[4].comparable_pct:.1f}%. {RULE}",
-    "It ran each scenario once, for 24 hours. We run many such tests, all from 17:00, and give the range of the "
-    "middle 80% of them beside their total.",
-    "Grids are of 2023, where the thesis names 2018 for Germany and no year for France and Brazil. It chose "
-    "those two for their like intensities. Ours are further apart, so moving saves more.",
-    f"The KTH log stands in for SHARCNet's. It has few jobs, so {LOADS['kth'].fortnights} of its fortnights are "
-    "laid over each other. As in the thesis, a log gives only the pace of each hour, and all jobs are alike.",
-    "The sizes of jobs, the share that is critical, the power and what Kubernetes itself reserves are not in its "
-    "text. They are from its author's published benchmarks.",
-    "Policies use the default forecast of carbon, where the thesis has Prophet, and learn run times and load "
-    f"from {setup.WARM_UP_DAYS} days before the first test. Savings are of the whole cluster, idle power included.",
+    "The thesis divides each saving by what was still emitted, not by what the baseline emitted. We "
+    f"compare with its savings over the baseline, so its {CASES[4].published_pct}% is "
+    f"{CASES[4].comparable_pct:.1f}%.",
+    "It ran each scenario once, for 24 hours. We run many such tests, all from 17:00. Beside their total, "
+    "brackets give the range of the middle 80% of them.",
+    "Grids are of 2023, where the thesis names 2018 for Germany and no year for France and Brazil. It "
+    "chose those two for their like intensities. Ours are further apart, so moving saves more.",
+    f"The KTH log stands in for SHARCNet's, with {LOADS['kth'].fortnights} fortnights laid over each "
+    "other. Its jobs come in office hours. They then overflow the cleaner node, and mostly arrive after "
+    "the sun has begun to clean the grid, so moving and waiting both save less.",
+    "As in the thesis, a log gives only the pace of each hour, and all jobs are alike. Their size, the "
+    "share that is critical, the power and what Kubernetes itself reserves are from its author's "
+    "published benchmarks.",
+    "Policies use the default forecast of carbon, where the thesis has Prophet, and learn run times and "
+    f"load from {setup.WARM_UP_DAYS} days before the first test. Savings are of the whole cluster, idle "
+    "power included.",
+    RULE,
 )
 
 
@@ -62,7 +67,7 @@ def _savings(tests: Tests, policy: str | None = None) -> list[float]:
 
 
 def _pending(tests: Tests, policy: str | None = None) -> list[float]:
-    return [days[policy or CASES[number].policy].pending.mean() for number, days in tests.items()]
+    return [days[policy or CASES[number].policy].pending.mean().round(2) for number, days in tests.items()]
 
 
 def _saving_claims(tests: Tests) -> Iterator[Claim]:

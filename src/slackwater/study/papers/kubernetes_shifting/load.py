@@ -26,7 +26,7 @@ LOADS = {"lcg": Load(949, 0.074, 499 * SECOND_MS, 1), "kth": Load(362, 0.137, 17
 
 
 def log_for(load: Load, real: JobLog, stretch: int, days: int) -> JobLog:
-    """Days from 17:00, each of whose jobs is due at its end. A long log has other weeks for each `stretch`."""
+    """Days from 17:00, whose jobs are due at their end. A long log has other weeks for each `stretch`."""
     first_ms, stretch_ms = int(real.submitted_ms[0]), load.fortnights * _FORTNIGHT_MS
     stretches = max(1, int(np.ptp(real.submitted_ms)) // stretch_ms)
     from_ms = first_ms + (TESTS_BEGIN_MS - first_ms) % DAY_MS + stretch % stretches * stretch_ms
