@@ -50,7 +50,7 @@ def findings(tests: Tests, runs: Sequence[Mapping[str, Any]]) -> Findings:
             f"planner saves more than the thesis' policy in {ahead} of {len(tests)} scenarios.",
         ],
         claims=[*claims, *_other_claims(tests)],
-        experiments=[_overview(tests), *(_scenario(number, days) for number, days in tests.items())],
+        experiments=[_overview(tests, runs), *(_scenario(number, days) for number, days in tests.items())],
         notes=_NOTES,
         runs=runs,
     )
@@ -105,7 +105,19 @@ def _other_claims(tests: Tests) -> Iterator[Claim]:
         )
 
 
-def _overview(tests: Tests) -> Experiment:
+def _delays(tests: Tests, runs: Sequence[Mapping[str, Any]]) -> Iterator[Column]:
+    def each(field: str, position: int) -> list[list[float]]:
+        return [
+            [run["results"][position][field] for run in runs if run["settings"]["scenario"] == number]
+            for number in tests
+        ]
+
+    for position, name in enumerate(("even spread", "its policy", "planner")):
+        yield Column(f"Wait, {name}", np.mean(each("mean_wait_s", position), axis=1), "seconds")
+        yield Column(f"Late, {name}", np.sum(each("jobs_late", position), axis=1))
+
+
+def _overview(tests: Tests, runs: Sequence[Mapping[str, Any]]) -> Experiment:
     names, count = [_name(number) for number in tests], len(next(iter(tests.values()))[BASELINE].pending)
     savings: dict[str, Sequence[float | None]] = {
         "Published": [CASES[number].comparable_pct for number in tests],
@@ -122,14 +134,23 @@ def _overview(tests: Tests) -> Experiment:
         "The six scenarios",
         f"Each is {count} tests of 24 hours on {setup.CORES} cores, against an even spread over the nodes.",
         tables=[
-            Table("Carbon saved", [scenario, *(Column(*column, "saving") for column in savings.items())]),
+            Table(
+                "Carbon saved",
+                [scenario, *(Column(*column, "saving") for column in savings.items())],
+                "All as shares of what the even spread emitted.",
+            ),
             Table(
                 "Critical jobs pending",
                 [scenario, *(Column(*column) for column in pending.items())],
                 "On average, polled each minute.",
             ),
+            Table(
+                "Mean wait, and late jobs",
+                [scenario, *_delays(tests, runs)],
+                "Of whole replays. A job that arrives just before its test ends is late under any policy.",
+            ),
         ],
-        charts=[Bars("Carbon saved", "%", [str(number) for number in tests], savings)],
+        charts=[Bars("Carbon saved", "%", names, savings)],
     )
 
 
