@@ -15,7 +15,7 @@ LOCAL_GPUS, RENTED_GPUS = 32, 64
 LOCAL_ZONE, GPU_W, SLACK_MS, LONGEST_RUN_MS = "IT-NO", 300, DAY_MS, DAY_MS
 # The trace holds next to nothing before these weeks, and ends with them.
 TRACE_FROM_MS, TRACE_WEEKS = 114 * DAY_MS, 5
-ALPHAS = (1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.0)
+ALPHAS = (1.0, 0.75, 0.5, 0.25, 0.0)
 BALANCED = 0.5
 FORECASTS = ("exact", "yesterday", "persistence")  # beside the default
 JOINTLY = "hybrid-lp, hourly batches"

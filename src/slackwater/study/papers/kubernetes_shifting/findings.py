@@ -159,16 +159,12 @@ def _scenario(number: int, days: Mapping[str, Days]) -> Experiment:
     case, baseline, hours = CASES[number], days[BASELINE], np.arange(24.0)
     nodes = list(enumerate(case.zones))
     cores = {
-        f"{policy}, {zone}": days[policy].cores[:, node].mean(axis=0)
-        for policy in (BASELINE, case.policy)
+        zone: {policy: tested.cores[:, node].mean(axis=0) for policy, tested in days.items()}
         for node, zone in nodes
     }
     intensity = {zone: baseline.g_per_kwh[:, node].mean(axis=0) for node, zone in nodes}
     emitted = {policy: tested.carbon_g.sum(axis=1).mean(axis=0) for policy, tested in days.items()}
-    saved = {
-        policy: np.append(0, (emitted[BASELINE] - emitted[policy]).cumsum())
-        for policy in (case.policy, "planner")
-    }
+    saved = {policy: np.append(0, (emitted[BASELINE] - emitted[policy]).cumsum()) for policy in days}
     minutes = {
         policy: 100 * np.histogram(tested.pending, [0, 1, 2, 3, 10, np.inf])[0] / tested.pending.size
         for policy, tested in days.items()
@@ -179,7 +175,7 @@ def _scenario(number: int, days: Mapping[str, Days]) -> Experiment:
         f"On the mean day, at {means}, {case.policy} saves {saved[case.policy][-1]:,.0f} g of "
         f"{emitted[BASELINE].sum():,.0f} g, and planner {saved['planner'][-1]:,.0f} g.",
         charts=[
-            Lines("CPU reserved", "cores", _HOUR, hours, cores),
+            *(Lines(f"CPU reserved in {zone}", "cores", _HOUR, hours, cores[zone]) for zone in cores),
             Lines("Carbon intensity", "g/kWh", _HOUR, hours, intensity),
             Lines("Emissions", "g/h", _HOUR, hours, emitted),
             Lines("Saved so far", "g", _HOUR, np.arange(25.0), saved),
