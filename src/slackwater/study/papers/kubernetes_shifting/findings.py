@@ -1,5 +1,6 @@
 """The six scenarios' results, beside the thesis'."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -39,14 +40,14 @@ _NOTES = (
 
 def findings(tests: Tests, runs: Sequence[Mapping[str, Any]]) -> Findings:
     claims = list(_saving_claims(tests))
-    reproduced = sum(claim.reproduced == "yes" for claim in claims)
+    verdicts = Counter(claim.reproduced for claim in claims)
     ahead = sum(saving > 0 for saving in np.subtract(_savings(tests, "planner"), _savings(tests)))
     return Findings(
         "Shifting in time and space on Kubernetes",
         paper="Marc Moriabadi, Reducing Carbon Emissions in Kubernetes Clusters through Temporal and Spatial "
         "Workload Management, University of Stuttgart, 2023",
         sentences=[
-            f"{reproduced} of the thesis' {len(claims)} savings are reproduced.",
+            f"Of {len(claims)} savings, {verdicts['yes']} reproduce and {verdicts['partly']} partly do.",
             f"planner saves more than the thesis' policy in {ahead} of {len(tests)} scenarios.",
         ],
         claims=[*claims, *_other_claims(tests)],
