@@ -116,7 +116,7 @@ def _costs(year: _Year, policies: Sequence[str]) -> list[Column]:
 
 
 def _baselines(title: str, year: _Year, more: Sequence[str], mean_gpus: float, days: int) -> Experiment:
-    policies, seasons = [_AGNOSTIC, _NAIVE, _LP, *more, "planner"], list(year.by_season)
+    policies, seasons = [_AGNOSTIC, _NAIVE, _LP, "planner", *more], list(year.by_season)
     sites = list(year.each(_LP, "sites")[0])
 
     def shares_pct(policy: str) -> list[float]:
