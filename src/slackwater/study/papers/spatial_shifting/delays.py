@@ -58,6 +58,7 @@ def with_delays(runs: Runs, multipliers: Sequence[int]) -> tuple[list[Claim], Ex
     ]
     late = [32 < multiplier <= 256 for multiplier in every.values()]
     claims.append(count_claim("Pairs that first lose at a multiplier of 64, 128 or 256", 17, late))
+    claims.append(count_claim("Pairs that lose by a multiplier of 4", 2, [m <= 4 for m in every.values()]))
 
     lines = [
         Lines(

@@ -1,10 +1,12 @@
 """Experiment 4: both sites fail, alike or unlike."""
 
+from collections.abc import Iterable, Sequence
+from itertools import cycle
 from statistics import fmean
 
 from slackwater.report.figures import percent
-from slackwater.report.study import Claim, Column, Experiment
-from slackwater.study.papers.spatial_shifting.cases import BY_FORECAST, Case
+from slackwater.report.study import Bars, Claim, Column, Experiment
+from slackwater.study.papers.spatial_shifting.cases import BY_FORECAST, Case, Pair
 from slackwater.study.papers.spatial_shifting.runs import Runs
 from slackwater.study.papers.spatial_shifting.showing import by_pair, count_claim, figure_claim, heat_map
 
@@ -19,10 +21,14 @@ _SET_UPS = {
 
 def with_failures(runs: Runs, failures: str) -> tuple[list[Claim], Experiment]:
     pairs, (title, set_up) = runs.pairs, _SET_UPS[failures]
-    thesis, planner = ([Case(p, policy, failures) for p in pairs] for policy in (BY_FORECAST, "planner"))
+    sample = _each_zone_once(pairs)
+    thesis, beside = ([Case(pair, BY_FORECAST, failures) for pair in some] for some in (pairs, sample))
+    planner = [Case(pair, "planner", failures) for pair in sample]
     ideal = [Case(pair, BY_FORECAST) for pair in pairs]
     runs.run(title, [*planner, *thesis, *ideal])
-    savings, planned = ([runs.saving_pct(case) for case in cases] for cases in (thesis, planner))
+    savings, theirs, planned = (
+        [runs.saving_pct(case) for case in some] for some in (thesis, beside, planner)
+    )
     own_end = [runs.own_end_saving_pct(case) for case in thesis]
     lost = [runs.own_end_saving_pct(case) - saving for case, saving in zip(ideal, own_end, strict=True)]
 
@@ -33,6 +39,8 @@ def with_failures(runs: Runs, failures: str) -> tuple[list[Claim], Experiment]:
             count_claim(
                 "Alike failures: pairs that save less than without", 23, [points > 0 for points in lost]
             ),
+            figure_claim("Alike failures: the best saving", 2.3, max(own_end), "%"),
+            figure_claim("Alike failures: the worst", -2.3, min(own_end), "%"),
         ]
     else:
         heavy = [s < -10 for s in own_end], f"; over one period: {sum(s < -10 for s in savings)}"
@@ -42,33 +50,47 @@ def with_failures(runs: Runs, failures: str) -> tuple[list[Claim], Experiment]:
             figure_claim("Unlike failures: the most that they cost a pair", 15.6, max(lost), " points"),
         ]
 
-    failed = {
-        heading: [runs[case]["jobs_failed"] for case in cases]
-        for heading, cases in (
-            ("Alone", map(runs.better_site, thesis)),
-            ("Thesis", thesis),
-            ("Planner", planner),
-        )
-    }
+    def jobs(field: str, cases: Iterable[Case]) -> list[int]:
+        return [runs[case][field] for case in cases]
+
     columns = [
-        Column("Thesis to own end", own_end, "saving"),
-        Column("Thesis saving", savings, "saving"),
-        Column("Planner saving", planned, "saving"),
-        *(Column(f"{heading} failed", counts) for heading, counts in failed.items()),
-        Column("Planner late", [runs[case]["jobs_late"] for case in planner]),
+        Column("Saving to own end", own_end, "saving"),
+        Column("Saving", savings, "saving"),
+        Column("Failed alone", jobs("jobs_failed", map(runs.better_site, thesis))),
+        Column("Failed shifting", jobs("jobs_failed", thesis)),
     ]
-    alone, shifting, planning = (f"{fmean(counts):,.0f}" for counts in failed.values())
+    compared = [
+        Column("Thesis saving", theirs, "saving"),
+        Column("Planner saving", planned, "saving"),
+        Column("Thesis failed", jobs("jobs_failed", beside)),
+        Column("Planner failed", jobs("jobs_failed", planner)),
+        Column("Thesis late", jobs("jobs_late", beside)),
+        Column("Planner late", jobs("jobs_late", planner)),
+    ]
     return claims, Experiment(
         title,
         f"{set_up} A job whose host fails starts again from nothing, and is given up the tenth time. "
-        f"On average, the thesis' policy saves {percent(fmean(savings))} and gives up {shifting} jobs; "
-        f"planner saves {percent(fmean(planned))} and gives up {planning}; the better site alone gives up "
-        f"{alone}.",
-        [by_pair("Each pair", pairs, columns, "Failed jobs are those that were given up.")],
+        f"On average, the thesis' policy saves {percent(fmean(savings))}. On {len(sample)} pairs that "
+        f"cover every zone, it saves {percent(fmean(theirs))} and planner {percent(fmean(planned))}.",
+        [
+            by_pair("Beside planner", sample, compared, "Failed jobs are those that were given up."),
+            by_pair("The thesis' policy", pairs, columns, "Alone is at the better single site."),
+        ],
         [
             heat_map("Saving of the thesis' policy", pairs, savings),
-            heat_map("Saving of planner", pairs, planned),
-            heat_map("The thesis' policy, each run metered to its own end", pairs, own_end),
+            heat_map("The same, each run metered to its own end", pairs, own_end),
             heat_map("Change in that from the saving with no failures", pairs, [-p for p in lost], "points"),
+            Bars(
+                "Saving beside planner",
+                "%",
+                [str(pair) for pair in sample],
+                {"the thesis' policy": theirs, "planner": planned},
+            ),
         ],
     )
+
+
+def _each_zone_once(pairs: Sequence[Pair]) -> list[Pair]:
+    """Or twice, on the side with fewer. A run of planner costs as much as twenty of the thesis' policy."""
+    european, american = (list(dict.fromkeys(zones)) for zones in zip(*pairs, strict=True))
+    return [pair for pair in map(Pair, cycle(european), american) if pair in pairs]

@@ -57,6 +57,7 @@ def by_forecast(runs: Runs) -> tuple[list[Claim], Experiment]:
     rates, best = [runs.shifting_rate_pct(case) for case in thesis], pairs[savings.index(max(savings))]
     gains = [saving > runs.saving_pct(Case(p, BY_PRESENT)) for p, saving in zip(pairs, savings, strict=True)]
     claims = [
+        count_claim("By the forecast: pairs that gain", 24, [saving > 0 for saving in savings]),
         count_claim("By the forecast: pairs that do better than by the present", 24, gains),
         count_claim("By the forecast: pairs that save 1% or more", 15, [saving >= 1 for saving in savings]),
         figure_claim(f"The best saving (the thesis': {_BEST})", 3.1, max(savings), "%", f", {best}"),
