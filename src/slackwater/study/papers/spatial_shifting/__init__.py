@@ -25,6 +25,7 @@ _NOTES = (
     "says otherwise. planner may hold a job for up to 24 hours; the thesis' policies hold none.",
     "Which hosts an outage takes is drawn once, with one seed. A job that is given up stops emitting, so "
     "read savings under failures beside the failed jobs.",
+    "Shifting by the present loses in every pair of the thesis, but here only in some. The cause is unknown.",
     RULE,
 )
 

@@ -11,7 +11,7 @@ from slackwater.study.papers.spatial_shifting.runs import Runs, break_even
 from slackwater.study.papers.spatial_shifting.showing import by_pair, count_claim, figure_claim
 
 MULTIPLIERS = (4, 16, 32, 64, 128, 256, 512)
-_PUBLISHED = {  # Figures 5.5 to 5.7
+_PUBLISHED = {  # Figures 5.5 to 5.7. The text gives the second as "1% x 3000 ms"
     Pair("NL", "US-CENT-SWPP"): 45.96,
     Pair("SI", "US-NW-IPCO"): 1,
     Pair("GB-NIR", "US-CAL-BANC"): 130.83,
@@ -81,7 +81,7 @@ def with_delays(runs: Runs, multipliers: Sequence[int]) -> tuple[list[Claim], Ex
         reading: [sum(low < even <= high for even in found.values()) for low, high in bands]
         for reading, found in evens.items()
     }
-    labels = [shown(high) if high == inf else f"up to {high}" for _, high in bands]
+    labels = [shown(high) if high == inf else f"{max(low, 0)} to {high}" for low, high in bands]
     columns = [Column(reading.capitalize(), list(found.values())) for reading, found in evens.items()]
     return claims, Experiment(
         "3. Transfer delays",

@@ -32,7 +32,7 @@ def heat_map(
     title: str, pairs: Sequence[Pair], values: Sequence[float], unit: str = "%", savings: bool = True
 ) -> HeatMap:
     rows, columns = (list(dict.fromkeys(zones)) for zones in zip(*pairs, strict=True))
-    known = dict(zip(pairs, values, strict=True))
+    known = {pair: round(value, 2) for pair, value in zip(pairs, values, strict=True)}
     cells = [[known.get(Pair(row, column)) for column in columns] for row in rows]
     return HeatMap(title, unit, rows, [zone.removeprefix("US-") for zone in columns], cells, savings)
 
