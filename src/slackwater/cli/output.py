@@ -107,7 +107,7 @@ def printable(text: str) -> str:
 def _working() -> Iterator["OnProgress"]:
     from slackwater.model.kernel import on_first_compile
 
-    notice = "Compiling for this machine. That takes up to half a minute, and is kept for later runs."
+    notice = "Compiling for this machine. That takes about half a minute, and is kept for later runs."
     with (
         redirect_stdout(sys.stderr),  # a user's policy may print
         on_first_compile("slackwater.cluster", lambda: print(notice, file=sys.stderr)),

@@ -1,14 +1,14 @@
 """What the four experiments share in how they show their figures, and judge them against the thesis'."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 from slackwater.report.study import Claim, Column, HeatMap, Table
+from slackwater.study.papers import verdicts
 from slackwater.study.papers.spatial_shifting.cases import Pair
 
 RULE = (
     "A count of pairs is reproduced if its share is within 15 points of the thesis', and partly within 30. "
-    "A figure is if it is within a factor of 1.35, and partly within 2."
+    + verdicts.RULE
 )
 _THESIS_PAIRS = 24
 
@@ -16,12 +16,16 @@ _THESIS_PAIRS = 24
 def count_claim(what: str, published: int, holds: Sequence[bool], aside: str = "") -> Claim:
     gap = abs(sum(holds) / len(holds) - published / _THESIS_PAIRS)
     ours = f"{sum(holds)} of {len(holds)}{aside}"
-    return Claim(what, f"{published} of {_THESIS_PAIRS}", ours, _verdict(gap, 0.15, 0.3))
+    return Claim(
+        what,
+        f"{published} of {_THESIS_PAIRS}",
+        ours,
+        "yes" if gap <= 0.15 else "partly" if gap <= 0.3 else "no",
+    )
 
 
 def figure_claim(what: str, published: float, ours: float, unit: str, aside: str = "") -> Claim:
-    factor = max(ours / published, published / ours) if ours * published > 0 else float("inf")
-    return Claim(what, f"{published:g}{unit}", f"{ours:.3g}{unit}{aside}", _verdict(factor, 1.35, 2))
+    return Claim(what, f"{published:g}{unit}", f"{ours:.3g}{unit}{aside}", verdicts.verdict(published, ours))
 
 
 def by_pair(title: str, pairs: Sequence[Pair], columns: Sequence[Column], note: str = "") -> Table:
@@ -35,7 +39,3 @@ def heat_map(
     known = {pair: round(value, 2) for pair, value in zip(pairs, values, strict=True)}
     cells = [[known.get(Pair(row, column)) for column in columns] for row in rows]
     return HeatMap(title, unit, rows, [zone.removeprefix("US-") for zone in columns], cells, savings)
-
-
-def _verdict(gap: float, near: float, far: float) -> Literal["yes", "partly", "no"]:
-    return "yes" if gap <= near else "partly" if gap <= far else "no"
