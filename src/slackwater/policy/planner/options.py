@@ -103,6 +103,7 @@ class Appraiser:
         tasks = new_table(
             TASK,
             len(jobs),
+            expected=weights is not None,
             ready_h=ready_h,
             home=jobs.site,
             least_gain_g=count * values.least_gain_g,

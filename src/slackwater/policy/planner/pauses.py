@@ -43,7 +43,7 @@ def _move_to_first_clean_slot(
         run_h += outcome_h / OUTCOMES
     if run_h < 3 * SLOT_H or option.latest_h <= max(task.ready_h, not_before_h):
         return
-    book(slots, option, task.start_h, -1.0)
+    book(slots, task, option, -1.0)
     pool, earliest_h = slots[option.pool], task.ready_h + option.lead_h
     first, end = slot_of(earliest_h), slot_of(option.latest_h + run_h) + 1
     for s in range(first, end):
@@ -63,7 +63,7 @@ def _move_to_first_clean_slot(
     in_time = not_before_h <= start_h <= option.latest_h + option.lead_h
     if gain_g > pause_g and in_time and is_safe(pool[clean], option, start_h):
         task.start_h, task.release_h = start_h, task.ready_h if clean == first else start_h - option.lead_h
-    book(slots, option, task.start_h, 1.0)
+    book(slots, task, option, 1.0)
 
 
 @subkernel

@@ -91,8 +91,8 @@ class Plan:
         chosen = held.options[np.arange(len(told)), told["site"]]
         kept = waiting & (chosen["pool"] != NOWHERE)
         held.tasks["site"][kept] = told["site"][kept]
-        start_h = np.maximum(self._board.hours(told["until_ms"]), 0) + chosen["lead_h"]
-        held.tasks["start_h"][kept] = start_h[kept]
+        held.tasks["release_h"] = np.maximum(self._board.hours(told["until_ms"]), 0) * kept
+        held.tasks["start_h"] = (held.tasks["release_h"] + chosen["lead_h"]) * kept
         book_all(self._board.slots, held.tasks, held.options)
 
 

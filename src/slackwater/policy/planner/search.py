@@ -22,20 +22,21 @@ def book_all(slots: Table, tasks: Table, options: Table) -> None:
     """Book the tasks that have a site already."""
     for t in range(len(tasks)):
         if tasks[t].site != NOWHERE:
-            book(slots, options[t, tasks[t].site], tasks[t].start_h, 1.0)
+            book(slots, tasks[t], options[t, tasks[t].site], 1.0)
 
 
 @subkernel
 def place_one(slots: Table, task: Row, options: Table, scratch: Floats) -> None:
     if task.site != NOWHERE:
-        book(slots, options[task.site], task.start_h, -1.0)
+        book(slots, task, options[task.site], -1.0)
     _choose(slots, task, options, scratch)
     if task.site != NOWHERE:
-        book(slots, options[task.site], task.start_h, 1.0)
+        book(slots, task, options[task.site], 1.0)
 
 
 @subkernel
-def book(slots: Table, option: Row, start_h: float, sign: float) -> None:
+def book(slots: Table, task: Row, option: Row, sign: float) -> None:
+    start_h, released = task.start_h, task.release_h <= task.ready_h and not task.expected
     for s in range(slot_of(start_h), slot_of(start_h + option.run_h[OUTCOMES - 1]) + 1):
         held_h = 0.0
         for run_h in option.run_h:
@@ -44,6 +45,7 @@ def book(slots: Table, option: Row, start_h: float, sign: float) -> None:
         slot.kw += part * option.kw
         for resource in range(RESOURCES):
             slot.used[resource] += part * option.share[resource]
+            slot.released[resource] += released * part * option.share[resource]
 
 
 @subkernel
@@ -56,12 +58,15 @@ def _choose(slots: Table, task: Row, options: Table, total_g: Floats) -> None:
         pool, earliest_h = slots[option.pool], task.ready_h + option.lead_h
         last_h = option.latest_h + option.lead_h
 
-        # Released at once, it queues until there is room.
-        start_h, s = earliest_h, slot_of(earliest_h)
+        # Released at once, it queues until there is room, unless it would take room that is kept for others.
+        start_h, s, jumps_ahead = earliest_h, slot_of(earliest_h), False
         while s < SLOTS - 1 and not _has_room(pool[s], option):
+            jumps_ahead |= _use_with(pool[s].released, option, 1.0) <= pool[s].up + _TINY
             s += 1
             start_h = s * SLOT_H
         release_h = task.ready_h
+        if jumps_ahead and start_h <= last_h and is_safe(pool[s], option, start_h):
+            release_h = start_h - option.lead_h
         _add_up_costs(pool, option, earliest_h, max(start_h, last_h), total_g)
         while True:
             held = release_h > task.ready_h
@@ -91,7 +96,7 @@ def _add_up_costs(pool: Table, option: Row, from_h: float, last_start_h: float, 
 
 @inlined
 def cost_g_per_h(slot: Row, option: Row) -> float:
-    use = _use_with(slot, option, 0.5) / slot.up
+    use = _use_with(slot.used, option, 0.5) / slot.up
     crowding = max(use - slot.crowded_from, 0.0) / (1 - slot.crowded_from)
     room_g_per_kwh = slot.full_g_per_kwh * min(crowding * crowding, _DEAREST)
     return float(grid_kw(slot, option) * (slot.g_per_kwh + slot.money_g_per_kwh) + option.kw * room_g_per_kwh)
@@ -121,22 +126,22 @@ def _until(total_g: Floats, at_h: float) -> float:
 @inlined
 def is_safe(slot: Row, option: Row, start_h: float) -> bool:
     """The jobs of a slot are released together, so the fuller it is, the longer one may queue."""
-    queue_h = 2 * SLOT_H * (_use_with(slot, option, 0.0) / slot.up) ** 2
+    queue_h = 2 * SLOT_H * (_use_with(slot.used, option, 0.0) / slot.up) ** 2
     return _has_room(slot, option) and bool(start_h + queue_h <= option.due_h + _TINY)
 
 
 @inlined
 def _has_room(slot: Row, option: Row) -> bool:
-    return bool(_use_with(slot, option, 1.0) <= slot.up + _TINY)
+    return bool(_use_with(slot.used, option, 1.0) <= slot.up + _TINY)
 
 
 @inlined
-def _use_with(slot: Row, option: Row, part: float) -> float:
+def _use_with(used: Floats, option: Row, part: float) -> float:
     """Of the scarcest resource that a task needs, with a part of it added."""
     use = 0.0
     for resource in range(RESOURCES):
         if option.share[resource] > 0:
-            use = max(use, slot.used[resource] + part * option.share[resource])
+            use = max(use, used[resource] + part * option.share[resource])
     return use
 
 

@@ -22,11 +22,13 @@ SLOT = record(
     full_g_per_kwh=np.float64,  # which rises to this when none is left
     # What is booked, as means over the slot:
     used=(np.float64, RESOURCES),  # shares of the pool
+    released=(np.float64, RESOURCES),  # the part of that for jobs that are in the site's hands
     kw=np.float64,
 )
 
 # A job, or a sample of the jobs that are expected to arrive.
 TASK = record(
+    expected=np.bool_,
     ready_h=np.float64,
     home=np.int64,  # the site that it stays at unless another is better
     least_gain_g=np.float64,  # worth the bother of a wait or a move
