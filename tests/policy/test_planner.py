@@ -101,7 +101,9 @@ def test_a_move_must_pay_for_its_transfer(energy, chosen):
 def test_a_job_leaves_early_enough_to_arrive_for_the_clean_hour_and_not_if_it_would_be_late():
     sites, transfer = (at("a", [300]), at("b", [400, 400, 400, 100, 400])), {"delay": "2h"}
     assert where_and_when(planned([job()], *sites, transfer=transfer)) == [("b", 3)]
-    assert where_and_when(planned([job()], sites[0], at("b", [9]), slack="1h", transfer=transfer)) == [("a", 0)]
+    assert where_and_when(planned([job()], sites[0], at("b", [9]), slack="1h", transfer=transfer)) == [
+        ("a", 0)
+    ]
 
 
 def test_it_counts_energy_and_not_intensity_alone():
@@ -113,7 +115,11 @@ def test_it_avoids_a_site_that_has_failed_so_often_that_a_long_job_would_never_f
     sites = at("a", [300]), at("b", [100], failures=outage(after=2, lasts=0.1))
     log = [job(0), job(50.5, 0.25), job(50.5, 6)]
     assert column(planned(log, *sites), "site") == ["b", "b", "a"]
-    assert column(planned(log, *sites, jobs={"checkpoint_every": "15min", "retries": 99}), "site") == ["b", "b", "b"]
+    assert column(planned(log, *sites, jobs={"checkpoint_every": "15min", "retries": 99}), "site") == [
+        "b",
+        "b",
+        "b",
+    ]
 
 
 @pytest.mark.parametrize(("asleep_after", "chosen"), [("10min", "b"), ("2h", "a")])

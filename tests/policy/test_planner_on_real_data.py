@@ -21,6 +21,11 @@ def test_it_captures_most_of_what_hindsight_allows_with_no_job_late(
     assert least_share <= captured <= 1
 
 
+@pytest.mark.parametrize("overrides", [{"sites.0.hosts.0.count": 230}, {"jobs.pausable": True}])
+def test_no_job_is_late_on_a_cluster_with_no_hosts_to_spare_or_with_pauses(shared, overrides):
+    assert [result.jobs_late for result in compared(shared, "surf-one-site", **overrides)] == [0, 0]
+
+
 @pytest.mark.parametrize("seed", range(1, 6))
 def test_a_site_that_fails_often_costs_it_neither_carbon_nor_jobs(shared, seed):
     now, planned = compared(shared, "surf-unreliable", seed=seed)

@@ -1,6 +1,6 @@
 import pytest
 
-from builders import job, ms, scenario
+from builders import column, job, ms, results, scenario, site
 from slackwater import InputError
 
 
@@ -56,3 +56,19 @@ def test_a_rule_that_could_do_nothing_is_refused(rule, message):
 def test_a_rule_that_applies_to_no_job_is_warned_of():
     built = scenario([job(partition="batch")], jobs={"rules": [{"partition": "btach", "critical": True}]})
     assert built.warnings[0].startswith("jobs.rules.0 applies to no job")
+
+
+def test_every_rule_that_names_sites_binds_and_does_not_hide_later_rules():
+    rules = [{"user": "ann", "sites": ["a", "b"]}, {"cores": 2, "sites": ["b", "c"]}, {"slack": "1h"}]
+    log, sites = [job(user="ann"), job(user="ann", cores=2), job()], [site(name=name) for name in "abc"]
+    keys = {"jobs": {"rules": rules}, "policies": ["run-now", {"use": "only-site", "site": "c"}]}
+    assert [column(result, "site") for result in results(log, *sites, **keys)] == [list("aba"), list("abc")]
+    assert scenario(log, *sites, **keys).workload.slack_ms.tolist() == ms([1, 1, 1]).tolist()
+
+
+@pytest.mark.parametrize(
+    ("named", "message"), [(["a", "bb"], "unknown site 'bb'"), (["a", "b"], "leave job 0 no site")]
+)
+def test_rules_must_leave_each_job_a_site_that_exists(named, message):
+    with pytest.raises(InputError, match=message):
+        scenario([job()], site(), site(name="b"), jobs={"rules": [{"sites": name} for name in named]})

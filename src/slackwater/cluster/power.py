@@ -18,6 +18,15 @@ def idle_w(site: Site) -> float:
     return 0.0 if site.rent else site.pue * (float(idle_hosts_w(site).sum()) + site.background_w)
 
 
+def asleep_w(site: Site) -> float:
+    """The same with every host asleep that can be."""
+    hosts_w = sum(g.count * g.sleep.power_w for g in site.hosts if g.sleep)
+    hosts_w += idle_hosts_w(site) @ np.repeat(
+        [not g.sleep for g in site.hosts], [g.count for g in site.hosts]
+    )
+    return 0.0 if site.rent else site.pue * (float(hosts_w) + site.background_w)
+
+
 def room_under_cap_w(site: Site) -> float:
     """What the cap leaves for jobs."""
     if site.power_cap_w is None:
@@ -33,7 +42,7 @@ def most_added_w(jobs: Table, site: Site, serves: Table) -> Ints:
     """The most that each job could add, on any hosts of its partition. Zero where there is no cap to keep."""
     most_w = np.zeros(len(jobs))
     for group, partitions in zip(site.hosts, serves.T, strict=True) if site.power_cap_w else ():
-        added_w = _most_w(group.power, jobs["cores"] / MILLI / group.cores, group.background)
+        added_w = _most_w(group.power, jobs["cores"] / MILLI / group.cores_for_jobs, group.background)
         if group.gpu_power:
             added_w += _most_w(group.gpu_power, jobs["gpus"] / MILLI / (group.gpu_cores or 1), 0.0)
         could_run = partitions[jobs["partition"]] & ((jobs["gpus"] == 0) | (group.gpus > 0))
@@ -62,7 +71,8 @@ def _spared_w(group: HostGroup, site: Site, awake_w: float) -> float:
 
 def _most_w(model: PowerModel, processors: Floats, background: float) -> Floats:
     """A share counts at the steepest mean slope of any larger one, so that sharers cover their sum."""
-    added_w = np.array([power_w(model, background + share) for share in _SHARES]) - power_w(model, background)
+    loads = background + _SHARES * (1 - background)
+    added_w = np.array([power_w(model, load) for load in loads]) - power_w(model, background)
     steepest_w = np.maximum.accumulate((added_w / _SHARES)[::-1])[::-1]
     whole, share = np.divmod(processors, 1)
     return np.asarray(

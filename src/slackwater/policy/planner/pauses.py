@@ -7,7 +7,7 @@ import math
 
 from slackwater.model.arrays import Floats, Row, Table
 from slackwater.model.kernel import kernel, subkernel
-from slackwater.policy.planner.search import book, cost_g_per_h, is_safe, place_one, slot_of
+from slackwater.policy.planner.search import book, cost_g_per_h, has_room, is_safe, place_one, slot_of
 from slackwater.policy.planner.tables import NOWHERE, OUTCOMES, SLOT_H
 
 _BISECTIONS = 16
@@ -61,7 +61,10 @@ def _move_to_first_clean_slot(
     pause_g = task.least_gain_g + option.pause_h * level + option.wake_kwh * pool[clean].g_per_kwh
     start_h = max(clean * SLOT_H, earliest_h)
     in_time = not_before_h <= start_h <= option.latest_h + option.lead_h
-    if gain_g > pause_g and in_time and is_safe(pool[clean], option, start_h):
+    fits = is_safe(pool[clean], option, start_h)
+    for s in range(clean, min(planned, slot_of(start_h + run_h) + 1)):
+        fits &= has_room(pool[s], option)  # after a dip, it may turn out not to pause
+    if gain_g > pause_g and in_time and fits:
         task.start_h, task.release_h = start_h, task.ready_h if clean == first else start_h - option.lead_h
     book(slots, task, option, 1.0)
 

@@ -7,7 +7,7 @@ from slackwater.model.arrays import Floats, Row, Table
 from slackwater.model.kernel import inlined, kernel, subkernel
 from slackwater.policy.planner.tables import NOWHERE, OUTCOMES, RESOURCES, SLOT_H, SLOTS
 
-_DEAREST = 3.0  # times the price of a full slot, however far it is overbooked
+_DEAREST = 20.0  # times the price of a full slot, however far it is overbooked
 _TINY = 1e-9
 
 
@@ -60,7 +60,7 @@ def _choose(slots: Table, task: Row, options: Table, total_g: Floats) -> None:
 
         # Released at once, it queues until there is room, unless it would take room that is kept for others.
         start_h, s, jumps_ahead = earliest_h, slot_of(earliest_h), False
-        while s < SLOTS - 1 and not _has_room(pool[s], option):
+        while s < SLOTS - 1 and not has_room(pool[s], option):
             jumps_ahead |= _use_with(pool[s].released, option, 1.0) <= pool[s].up + _TINY
             s += 1
             start_h = s * SLOT_H
@@ -127,11 +127,11 @@ def _until(total_g: Floats, at_h: float) -> float:
 def is_safe(slot: Row, option: Row, start_h: float) -> bool:
     """The jobs of a slot are released together, so the fuller it is, the longer one may queue."""
     queue_h = 2 * SLOT_H * (_use_with(slot.used, option, 0.0) / slot.up) ** 2
-    return _has_room(slot, option) and bool(start_h + queue_h <= option.due_h + _TINY)
+    return has_room(slot, option) and bool(start_h + queue_h <= option.due_h + _TINY)
 
 
 @inlined
-def _has_room(slot: Row, option: Row) -> bool:
+def has_room(slot: Row, option: Row) -> bool:
     return bool(_use_with(slot.used, option, 1.0) <= slot.up + _TINY)
 
 
