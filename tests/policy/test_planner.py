@@ -83,8 +83,41 @@ def test_it_keeps_room_for_critical_jobs_like_those_of_earlier_days():
     assert column(result, "reason")[-1] == "Released: it is critical."
 
 
+def test_short_jobs_are_let_in_gradually_so_that_critical_ones_do_not_queue_behind_them():
+    critical = [job(number / 6 + 0.01, 0.14, critical=True) for number in range(6 * 48)]
+    log = sorted(critical + [job(25, 0.14)] * 32, key=lambda each: each["at"])
+    result = planned(log, at("a", ([400] * 12 + [200] + [400] * 11) * 4, hosts(cores=8)), slack="24h")
+    held = [
+        start
+        for start, wait_s in zip(column(result, "started"), column(result, "wait_s"), strict=True)
+        if wait_s
+    ]
+    assert (len(held), min(held), result.critical_mean_wait_s) == (32, 36, 0)
+    assert max(held) <= 37 - 0.14
+
+
+def test_critical_jobs_take_the_clean_site_while_it_has_room_and_never_queue_beside_a_free_one():
+    sites = at("a", [400], hosts(cores=8)), at("b", [50], hosts(cores=8))
+    five_at_once, ten_at_once = (
+        planned([job(number * gap_h, 0.48, critical=True) for number in range(300)], *sites)
+        for gap_h in (0.1, 0.05)
+    )
+    assert set(column(five_at_once, "site")) == {"b"}
+    assert ten_at_once.critical_mean_wait_s == 0
+    assert column(planned([job(cores=8, critical=True)], *sites), "site") == ["b"]
+
+
+def test_a_long_job_does_not_start_across_the_last_chance_of_a_wide_one():
+    cluster = at("a", [400] * 20 + [300, 250, 200, 150] + [100] * 32 + [400], hosts(cores=8))
+    assert planned([job(0, 1, 8), job(1, 24, 1)], cluster, slack="24h").jobs_late == 0
+
+
+def test_a_tiny_job_moves_if_that_delays_nothing():
+    assert column(planned([job(runs=0.01)], at("a", [80]), at("b", [60])), "site") == ["b"]
+
+
 def test_it_plans_by_how_long_jobs_really_run_once_it_has_seen_some():
-    """All ask for 4 h and take 1 h. A run of 4 h would be cleanest from hour 30, and one of 1 h at hour 27."""
+    """All ask for 4 h and take 1 h. A run of 4 h is cleanest from hour 30, and one of 1 h at hour 27."""
     cluster = at("a", [300] * 27 + [50, 400, 400, 150, 150, 150, 150, 300], hosts(count=10))
     last, terms = job(24, requested=4), {"runtimes": "requested"}
     assert column(planned([last], cluster, jobs=terms), "started") == [30]
@@ -182,6 +215,12 @@ def test_a_long_job_pauses_through_a_peak_if_that_pays_for_the_checkpoint(checkp
     if pauses:
         assert [start for start, _ in watched.runs()][-1] == 7
         assert "Paused until about 2024-01-01T07:00:00Z" in " ".join(reason for *_, reason in watched.said)
+
+
+def test_a_job_pauses_even_with_only_an_hour_left():
+    terms = {"slack": "6h", "pausable": True, "checkpoint": "5min"}
+    watched = Watched([job(0, 3, 4)], at("a", [100, 100, 900, 900, 100, 100, 900]), jobs=terms, **PLANNER)
+    assert [start for start, _ in watched.runs()] == [0, 4]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import numpy as np
 from slackwater.model.arrays import Floats, Ints
 from slackwater.model.signal import Signal
 from slackwater.model.units import HOUR_MS
-from slackwater.policy.planner.tables import SLOT, SLOT_H, SLOTS
+from slackwater.policy.planner.tables import MINUTE, MINUTES, SLOT, SLOT_H, SLOTS
 from slackwater.policy.view import Reliability, SiteView, View
 
 _SLOT_MS = round(SLOT_H * HOUR_MS)
@@ -24,6 +24,7 @@ class Board:
     def __init__(self, view: View, g_per_money: float) -> None:
         self.from_ms = view.now_ms - view.now_ms % _SLOT_MS
         self.slots = np.zeros((len(view.pools), SLOTS), SLOT)
+        self.minutes = np.zeros((len(view.pools), MINUTES), MINUTE)
         self.known_h = np.zeros(len(view.pools))  # how far its forecast reaches; inf if to the last slot
         self.weighs_money = g_per_money > 0
         self.reliability = [site.reliability for site in view.sites]

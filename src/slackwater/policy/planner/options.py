@@ -8,11 +8,12 @@ from slackwater.model.arrays import Floats, Table, new_table
 from slackwater.model.units import HOUR_MS, UNKNOWN
 from slackwater.policy.planner.board import Board, outage_h
 from slackwater.policy.planner.experience import Experience
-from slackwater.policy.planner.tables import NOWHERE, OPTION, SLOT_H, TASK
+from slackwater.policy.planner.tables import ALL, FIRM, NOWHERE, OPTION, RELEASED, SLOT_H, TASK
 from slackwater.policy.view import Jobs, Pool, View
 
 # In multiples of what the job itself emits:
 _LATE_PER_H = 10.0
+_CRITICAL_QUEUED_PER_H = 600.0
 _NEVER_FINISHING = 10_000.0
 
 _MOST_SHARE = 0.25  # of a pool, that a sampled job takes at once; beyond it, it runs for longer
@@ -104,11 +105,12 @@ class Appraiser:
             TASK,
             len(jobs),
             expected=weights is not None,
+            sees=np.where(jobs.flexible, *((FIRM, RELEASED) if weights is None else (ALL, FIRM))),
             ready_h=ready_h,
             home=jobs.site,
             least_gain_g=count * values.least_gain_g,
             wait_g_per_h=count * values.gain_per_h * own_g,
-            late_g_per_h=count * _LATE_PER_H * own_g,
+            late_g_per_h=count * np.where(jobs.flexible, _LATE_PER_H, _CRITICAL_QUEUED_PER_H) * own_g,
             site=NOWHERE,
         )
         return tasks, options

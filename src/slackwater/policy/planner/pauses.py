@@ -7,8 +7,8 @@ import math
 
 from slackwater.model.arrays import Floats, Row, Table
 from slackwater.model.kernel import kernel, subkernel
-from slackwater.policy.planner.search import book, cost_g_per_h, has_room, is_safe, place_one, slot_of
-from slackwater.policy.planner.tables import NOWHERE, OUTCOMES, SLOT_H
+from slackwater.policy.planner.search import book, cost_g_per_h, has_room, is_safe, mean_run_h, slot_of
+from slackwater.policy.planner.tables import SLOT_H
 
 _BISECTIONS = 16
 
@@ -20,50 +20,39 @@ def pause_through_peaks(
     """Give running tasks a later start where that pays. A paused job is not planned before the next round."""
     for t in range(len(tasks)):
         option = options[t, tasks[t].site]
-        _move_to_first_clean_slot(
+        move_to_first_clean_slot(
             slots, tasks[t], option, max(next_round_h, tasks[t].ready_h + option.pause_h), g_per_h
         )
 
 
-@kernel
-def place_in_pieces(slots: Table, tasks: Table, options: Table, scratch: Floats) -> None:
-    for t in range(len(tasks)):
-        task = tasks[t]
-        place_one(slots, task, options[t], scratch)
-        if task.site != NOWHERE:
-            _move_to_first_clean_slot(slots, task, options[t, task.site], 0.0, scratch)
-
-
 @subkernel
-def _move_to_first_clean_slot(
+def move_to_first_clean_slot(
     slots: Table, task: Row, option: Row, not_before_h: float, g_per_h: Floats
 ) -> None:
-    run_h = 0.0
-    for outcome_h in option.run_h:
-        run_h += outcome_h / OUTCOMES
-    if run_h < 3 * SLOT_H or option.latest_h <= max(task.ready_h, not_before_h):
+    run_h = mean_run_h(option)
+    if option.latest_h <= max(task.ready_h, not_before_h):
         return
     book(slots, task, option, -1.0)
     pool, earliest_h = slots[option.pool], task.ready_h + option.lead_h
     first, end = slot_of(earliest_h), slot_of(option.latest_h + run_h) + 1
     for s in range(first, end):
-        g_per_h[s] = cost_g_per_h(pool[s], option) + task.wait_g_per_h * (s - first) * SLOT_H / run_h
+        g_per_h[s] = cost_g_per_h(pool[s], task, option) + task.wait_g_per_h * (s - first) * SLOT_H / run_h
     level = _level(g_per_h, first, end, math.ceil(run_h / SLOT_H))
     clean, planned = first, slot_of(task.start_h)
     while g_per_h[clean] > level:
         clean += 1
 
     # Either the dirty slots before a later start are left out, or a dip before the planned one is used.
-    gain_g, s = 0.0, min(clean, planned)
+    gain_g, s, left_h = 0.0, min(clean, planned), run_h
     while s < min(max(clean, planned), end) and (clean > planned or g_per_h[s] <= level):
-        gain_g += abs(g_per_h[s] - level) * SLOT_H
-        s += 1
+        gain_g += abs(g_per_h[s] - level) * min(max(left_h, 0.0), SLOT_H)
+        s, left_h = s + 1, left_h - SLOT_H
     pause_g = task.least_gain_g + option.pause_h * level + option.wake_kwh * pool[clean].g_per_kwh
     start_h = max(clean * SLOT_H, earliest_h)
     in_time = not_before_h <= start_h <= option.latest_h + option.lead_h
-    fits = is_safe(pool[clean], option, start_h)
+    fits = is_safe(pool[clean], task, option, start_h)
     for s in range(clean, min(planned, slot_of(start_h + run_h) + 1)):
-        fits &= has_room(pool[s], option)  # after a dip, it may turn out not to pause
+        fits &= has_room(pool[s], task, option, 1.0)  # after a dip, it may turn out not to pause
     if gain_g > pause_g and in_time and fits:
         task.start_h, task.release_h = start_h, task.ready_h if clean == first else start_h - option.lead_h
     book(slots, task, option, 1.0)

@@ -8,9 +8,9 @@ from slackwater.model.arrays import Floats, Ints, Table
 from slackwater.policy.planner.board import Board
 from slackwater.policy.planner.experience import Experience
 from slackwater.policy.planner.options import Appraiser, Values
-from slackwater.policy.planner.pauses import pause_through_peaks, place_in_pieces
-from slackwater.policy.planner.search import book_all, place
-from slackwater.policy.planner.tables import NOWHERE, SLOTS
+from slackwater.policy.planner.pauses import pause_through_peaks
+from slackwater.policy.planner.tables import FIRM, NOWHERE, RELEASED, SLOTS
+from slackwater.policy.planner.turns import book_all, mend_and_settle, occupy_all, place, place_in_pieces
 from slackwater.policy.planner.workflows import Workflows
 from slackwater.policy.view import Jobs, View
 
@@ -50,38 +50,45 @@ class Plan:
         workflows.leave_time_for_children()
         workflows.wait_for_parents()
 
-        slots = self._board.slots
+        slots, minutes = self._board.slots, self._board.minutes
         book_all(slots, running.tasks, running.options)
-        place(slots, queued.tasks, queued.options, self._scratch)
+        self._place_whole(queued.tasks, queued.options)
         if self._pausable:
             pause_through_peaks(slots, running.tasks, running.options, self._next_round_h, self._scratch)
+        occupy_all(minutes, every.tasks[:first_held], every.options[:first_held])
         expected_tasks, expected_options = (
             self._expect(*to_come) if to_come else (held.tasks[:0], held.options[:0])
         )
         self._begin_from(told[by_urgency], held)
         for _ in range(_TURNS):
-            place(slots, expected_tasks, expected_options, self._scratch)
-            self._place(held)
+            self._place_whole(expected_tasks, expected_options)
+            self._place(held, final=False)
             workflows.wait_for_parents()
+        mend_and_settle(slots, minutes, held.tasks, held.options, self._scratch)
         return held, running[np.flatnonzero(running.tasks["start_h"] > running.tasks["ready_h"])]
 
     def add(self, arrived: Jobs) -> Placed:
         """Fit jobs in one by one, moving no other."""
         placed = self._appraised(arrived)
-        self._place(placed)
+        self._place(placed, final=True)
         return placed
 
     def _appraised(self, jobs: Jobs) -> Placed:
         return Placed(jobs, *self._appraiser.tables(jobs), self._board)
 
-    def _place(self, placed: Placed) -> None:
+    def _place(self, placed: Placed, final: bool) -> None:
         search = place_in_pieces if self._pausable else place
-        search(self._board.slots, placed.tasks, placed.options, self._scratch)
+        search(self._board.slots, self._board.minutes, placed.tasks, placed.options, self._scratch, final)
+
+    def _place_whole(self, tasks: Table, options: Table) -> None:
+        place(self._board.slots, self._board.minutes, tasks, options, self._scratch, False)
 
     def _expect(self, jobs: Jobs, weights: Floats) -> tuple[Table, Table]:
         """Book the critical jobs to come, ahead of all that are held, and return the flexible ones."""
         tasks, options = self._appraiser.tables(jobs, weights)
-        place(self._board.slots, tasks[~jobs.flexible], options[~jobs.flexible], self._scratch)
+        self._place_whole(tasks[~jobs.flexible], options[~jobs.flexible])
+        soon = self._board.slots["used"][:, :2].mean(axis=1, keepdims=True)
+        self._board.minutes["kept"] = soon[:, :, FIRM] - soon[:, :, RELEASED]
         return tasks[jobs.flexible], options[jobs.flexible]
 
     def _begin_from(self, told: Table, held: Placed) -> None:

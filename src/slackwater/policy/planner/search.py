@@ -4,25 +4,12 @@ Room in a crowded slot has a price, so after a few turns the cleanest slots go t
 """
 
 from slackwater.model.arrays import Floats, Row, Table
-from slackwater.model.kernel import inlined, kernel, subkernel
-from slackwater.policy.planner.tables import NOWHERE, OUTCOMES, RESOURCES, SLOT_H, SLOTS
+from slackwater.model.kernel import inlined, subkernel
+from slackwater.policy.planner.tables import ALL, NOWHERE, OUTCOMES, RELEASED, RESOURCES, SLOT_H, SLOTS
 
 _DEAREST = 20.0  # times the price of a full slot, however far it is overbooked
+_MOVE_H = 1.0  # a move that delays nothing is as much bother as this wait
 _TINY = 1e-9
-
-
-@kernel
-def place(slots: Table, tasks: Table, options: Table, scratch: Floats) -> None:
-    for t in range(len(tasks)):
-        place_one(slots, tasks[t], options[t], scratch)
-
-
-@kernel
-def book_all(slots: Table, tasks: Table, options: Table) -> None:
-    """Book the tasks that have a site already."""
-    for t in range(len(tasks)):
-        if tasks[t].site != NOWHERE:
-            book(slots, tasks[t], options[t, tasks[t].site], 1.0)
 
 
 @subkernel
@@ -36,16 +23,17 @@ def place_one(slots: Table, task: Row, options: Table, scratch: Floats) -> None:
 
 @subkernel
 def book(slots: Table, task: Row, option: Row, sign: float) -> None:
-    start_h, released = task.start_h, task.release_h <= task.ready_h and not task.expected
+    start_h = task.start_h
+    first_sum = task.sees if task.expected or task.release_h > task.ready_h else RELEASED
     for s in range(slot_of(start_h), slot_of(start_h + option.run_h[OUTCOMES - 1]) + 1):
         held_h = 0.0
         for run_h in option.run_h:
             held_h += max(min(start_h + run_h, (s + 1) * SLOT_H) - max(start_h, s * SLOT_H), 0.0)
         part, slot = sign * held_h / (OUTCOMES * SLOT_H), slots[option.pool, s]
         slot.kw += part * option.kw
-        for resource in range(RESOURCES):
-            slot.used[resource] += part * option.share[resource]
-            slot.released[resource] += released * part * option.share[resource]
+        for each_sum in range(first_sum, ALL + 1):
+            for resource in range(RESOURCES):
+                slot.used[each_sum, resource] += part * option.share[resource]
 
 
 @subkernel
@@ -60,24 +48,24 @@ def _choose(slots: Table, task: Row, options: Table, total_g: Floats) -> None:
 
         # Released at once, it queues until there is room, unless it would take room that is kept for others.
         start_h, s, jumps_ahead = earliest_h, slot_of(earliest_h), False
-        while s < SLOTS - 1 and not has_room(pool[s], option):
-            jumps_ahead |= _use_with(pool[s].released, option, 1.0) <= pool[s].up + _TINY
+        while s < SLOTS - 1 and not has_room(pool[s], task, option, 1.0):
+            jumps_ahead |= _use_with(pool[s], RELEASED, option, 1.0) <= pool[s].up + _TINY
             s += 1
             start_h = s * SLOT_H
         release_h = task.ready_h
-        if jumps_ahead and start_h <= last_h and is_safe(pool[s], option, start_h):
+        if jumps_ahead and start_h <= last_h and is_safe(pool[s], task, option, start_h):
             release_h = start_h - option.lead_h
-        _add_up_costs(pool, option, earliest_h, max(start_h, last_h), total_g)
+        _add_up_costs(pool, task, option, earliest_h, max(start_h, last_h), total_g)
         while True:
             held = release_h > task.ready_h
             cost_g = option.fixed_g + option.rent_g + _run_cost_g(option, start_h, total_g)
             cost_g += task.wait_g_per_h * (start_h - task.ready_h)
             cost_g += task.late_g_per_h * max(start_h - option.due_h, 0.0)
             if held or site != task.home:
-                cost_g += task.least_gain_g
+                cost_g += task.least_gain_g if start_h > task.ready_h else task.wait_g_per_h * _MOVE_H
             if held or not option.awake:
                 cost_g += option.wake_kwh * pool[s].g_per_kwh
-            if cost_g < least_g and (not held or is_safe(pool[s], option, start_h)):
+            if cost_g < least_g and (not held or is_safe(pool[s], task, option, start_h)):
                 least_g, task.site, task.release_h, task.start_h = cost_g, site, release_h, start_h
             if start_h >= last_h or s == SLOTS - 1:
                 break
@@ -86,17 +74,19 @@ def _choose(slots: Table, task: Row, options: Table, total_g: Floats) -> None:
 
 
 @subkernel
-def _add_up_costs(pool: Table, option: Row, from_h: float, last_start_h: float, total_g: Floats) -> None:
+def _add_up_costs(
+    pool: Table, task: Row, option: Row, from_h: float, last_start_h: float, total_g: Floats
+) -> None:
     """`total_g[s]` becomes the cost of running from the first slot until slot s."""
     first = slot_of(from_h)
     total_g[first] = 0.0
     for s in range(first, slot_of(last_start_h + option.run_h[OUTCOMES - 1]) + 1):
-        total_g[s + 1] = total_g[s] + SLOT_H * cost_g_per_h(pool[s], option)
+        total_g[s + 1] = total_g[s] + SLOT_H * cost_g_per_h(pool[s], task, option)
 
 
 @inlined
-def cost_g_per_h(slot: Row, option: Row) -> float:
-    use = _use_with(slot.used, option, 0.5) / slot.up
+def cost_g_per_h(slot: Row, task: Row, option: Row) -> float:
+    use = _use_with(slot, RELEASED if task.sees == RELEASED else ALL, option, 0.5) / slot.up
     crowding = max(use - slot.crowded_from, 0.0) / (1 - slot.crowded_from)
     room_g_per_kwh = slot.full_g_per_kwh * min(crowding * crowding, _DEAREST)
     return float(grid_kw(slot, option) * (slot.g_per_kwh + slot.money_g_per_kwh) + option.kw * room_g_per_kwh)
@@ -124,25 +114,33 @@ def _until(total_g: Floats, at_h: float) -> float:
 
 
 @inlined
-def is_safe(slot: Row, option: Row, start_h: float) -> bool:
+def is_safe(slot: Row, task: Row, option: Row, start_h: float) -> bool:
     """The jobs of a slot are released together, so the fuller it is, the longer one may queue."""
-    queue_h = 2 * SLOT_H * (_use_with(slot.used, option, 0.0) / slot.up) ** 2
-    return has_room(slot, option) and bool(start_h + queue_h <= option.due_h + _TINY)
+    queue_h = 2 * SLOT_H * (_use_with(slot, ALL, option, 0.0) / slot.up) ** 2
+    return has_room(slot, task, option, 1.0) and bool(start_h + queue_h <= option.due_h + _TINY)
 
 
 @inlined
-def has_room(slot: Row, option: Row) -> bool:
-    return bool(_use_with(slot.used, option, 1.0) <= slot.up + _TINY)
+def has_room(slot: Row, task: Row, option: Row, unbooked_part: float) -> bool:
+    return bool(_use_with(slot, task.sees, option, unbooked_part) <= slot.up + _TINY)
 
 
 @inlined
-def _use_with(used: Floats, option: Row, part: float) -> float:
+def _use_with(slot: Row, which_sum: int, option: Row, part: float) -> float:
     """Of the scarcest resource that a task needs, with a part of it added."""
     use = 0.0
     for resource in range(RESOURCES):
         if option.share[resource] > 0:
-            use = max(use, used[resource] + part * option.share[resource])
+            use = max(use, slot.used[which_sum, resource] + part * option.share[resource])
     return use
+
+
+@inlined
+def mean_run_h(option: Row) -> float:
+    total_h = 0.0
+    for run_h in option.run_h:
+        total_h += run_h
+    return total_h / OUTCOMES
 
 
 @inlined

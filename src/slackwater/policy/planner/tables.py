@@ -11,6 +11,12 @@ SLOTS: Final = 572  # 12 days, less the age of a forecast
 OUTCOMES: Final = 4  # equally likely run times of a job
 RESOURCES: Final = 4  # cores, memory, GPUs, and watts under a cap
 NOWHERE: Final = -1
+MINUTES: Final = 90  # past the end of any round
+
+# What is booked is summed three times. Each sum includes the one before.
+RELEASED: Final = 0  # jobs in the sites' hands
+FIRM: Final = 1  # and those held, and the critical ones expected
+ALL: Final = 2  # and the flexible ones expected
 
 # One pool of hosts during one slot.
 SLOT = record(
@@ -21,14 +27,20 @@ SLOT = record(
     crowded_from=np.float64,  # above this share in use, room has a price
     full_g_per_kwh=np.float64,  # which rises to this when none is left
     # What is booked, as means over the slot:
-    used=(np.float64, RESOURCES),  # shares of the pool
-    released=(np.float64, RESOURCES),  # the part of that for jobs that are in the site's hands
+    used=(np.float64, (ALL + 1, RESOURCES)),  # shares of the pool
     kw=np.float64,
+)
+
+# One pool during one minute.
+MINUTE = record(
+    used=(np.float64, RESOURCES),
+    kept=(np.float64, RESOURCES),  # for the critical jobs expected
 )
 
 # A job, or a sample of the jobs that are expected to arrive.
 TASK = record(
     expected=np.bool_,
+    sees=np.int64,  # the sum of bookings that must leave it room
     ready_h=np.float64,
     home=np.int64,  # the site that it stays at unless another is better
     least_gain_g=np.float64,  # worth the bother of a wait or a move
