@@ -22,7 +22,8 @@ def round_s(scenario, name, jobs):
         def decide(self, view):
             if len(view.held) == jobs and view.now_ms % 3_600_000 == 0:
                 began_s = time.process_time()
-                list(policy.decide(view))
+                decided = sum(np.size(getattr(each, "jobs", ())) for each in policy.decide(view))
+                assert taken_s or decided == jobs, f"{name} decided {decided} jobs"
                 taken_s.append(time.process_time() - began_s)
             return ()
 
@@ -51,7 +52,7 @@ def main(scratch, jobs=10_000, sites=10):
     print(f"Y = {yardstick_s():.2f} s\n\n| Policy | First round, CPU s | Longest later one |\n|---|---|---|")
     for name in ("planner", "window-and-node"):
         round_s(scratch / "scenario.json", name, jobs)  # loads the kernels
-        print("| {} | {:.2f} | {:.2f} |".format(name, *round_s(scratch / "scenario.json", name, jobs)))
+        print("| {} | {:.3f} | {:.3f} |".format(name, *round_s(scratch / "scenario.json", name, jobs)))
 
 
 if __name__ == "__main__":

@@ -92,7 +92,7 @@ def _caps_exceeded(scenario: Scenario, result: PolicyResult) -> Iterator[str]:
             yield (
                 f"{result.name}: {site.name} peaked at {peak_w:,.0f} W, above its `power_cap` of "
                 f"{site.power_cap_w:,.0f} W. The cap holds jobs back, but not transfers, the charging of a "
-                "battery or usage above 100%."
+                "battery or usage above 100%, and it counts a wide job as if it filled whole hosts."
             )
 
 
