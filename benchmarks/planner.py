@@ -1,4 +1,4 @@
-"""One round of the planner with many jobs waiting: python benchmarks/planner.py [JOBS [SITES]]."""
+"""One round of the planner with many jobs waiting: python benchmarks/planner.py."""
 
 import json
 import sys
@@ -11,19 +11,19 @@ import numpy as np
 import slackwater
 import workloads
 from measure import yardstick_s
-from slackwater.policy import built_in
+from slackwater.policy.planner import Planner
 
 
-def round_s(scenario, name, jobs):
+def round_s(scenario, jobs):
     """The first call, and the longest of those after it, once all jobs have arrived and none has begun."""
-    policy, taken_s = built_in(name)(), []
+    policy, taken_s = Planner(), []
 
     class Timed:
         def decide(self, view):
             if len(view.held) == jobs and view.now_ms % 3_600_000 == 0:
                 began_s = time.process_time()
                 decided = sum(np.size(getattr(each, "jobs", ())) for each in policy.decide(view))
-                assert taken_s or decided == jobs, f"{name} decided {decided} jobs"
+                assert taken_s or decided == jobs, f"it decided {decided} jobs"
                 taken_s.append(time.process_time() - began_s)
             return ()
 
@@ -47,14 +47,15 @@ def write(folder, jobs, sites):
     (folder / "scenario.json").write_text(json.dumps(scenario))
 
 
-def main(scratch, jobs=10_000, sites=10):
-    write(scratch, jobs, sites)
-    print(f"Y = {yardstick_s():.2f} s\n\n| Policy | First round, CPU s | Longest later one |\n|---|---|---|")
-    for name in ("planner", "window-and-node"):
-        round_s(scratch / "scenario.json", name, jobs)  # loads the kernels
-        print("| {} | {:.3f} | {:.3f} |".format(name, *round_s(scratch / "scenario.json", name, jobs)))
+def main(scratch):
+    print(f"Y = {yardstick_s():.2f} s\n\n| Waiting jobs | Sites | First round, CPU s | Longest later one |")
+    print("|---" * 4 + "|")
+    for jobs, sites in ((10_000, 1), (10_000, 10), (50_000, 10)):
+        write(scratch, jobs, sites)
+        first_s, later_s = min(round_s(scratch / "scenario.json", jobs) for _ in range(2))
+        print(f"| {jobs:,} | {sites} | {first_s:.2f} | {later_s:.2f} |")
 
 
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
-        main(Path(folder), *map(int, sys.argv[1:]))
+        main(Path(folder))
