@@ -45,6 +45,7 @@ class SimulatedSite:
                     int(up["gpus"].sum()),
                     asleep,
                     group.count - len(up),
+                    up["cores_left"].max(initial=0) / MILLI,
                 )
             )
         return states

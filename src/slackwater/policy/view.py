@@ -100,6 +100,7 @@ class GroupState:
     free_gpus: int
     asleep: int
     down: int
+    roomiest_cores: float  # the most that are free on one host
 
 
 class SiteView(Protocol):
