@@ -1,7 +1,6 @@
 """One round of the planner with many jobs waiting: python benchmarks/planner.py."""
 
 import json
-import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory

@@ -1,5 +1,7 @@
 """What a policy is shown, against values worked by hand. A host has 4 cores and draws 100 to 200 W."""
 
+import math
+
 import pytest
 
 from builders import START_MS, hosts, job, ms, outage, replayed, site
@@ -22,11 +24,13 @@ def seen(look, at, log, *sites, **keys):
 
 
 def test_a_pool_gives_its_room_and_what_a_core_adds_to_the_draw():
-    """A busy host draws 200 W instead of 20. A wake of 6 min and 30 min of idling lose 48 Wh."""
+    """A busy host draws 200 W instead of 20, and with one core 125 W. Waking and dozing off lose 48 Wh."""
     sleep = {"power": "20 W", "after": "30min", "wake": "6min"}
     cluster = site(hosts(count=2, memory="1000 MiB", speed=2, sleep=sleep), pue=1.5, power_cap="1 kW")
     (pool,) = seen(lambda view: view.pools, 0, [job()], cluster)
-    expected = Pool(0, 8, 2000, 0, 700, 2, 1.5 * 45, 0, 1.5 * 40, ms(0.1), 1.5 * 0.048 / 4)
+    expected = Pool(
+        0, 8, 2000, 0, 700, 2, 1.5 * 45, 0, 4, math.log(105 / 180, 1 / 4), 1.5 * 40, ms(0.1), 1.5 * 0.048 / 4
+    )
     assert vars(pool) == pytest.approx(vars(expected))
 
 

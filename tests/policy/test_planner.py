@@ -183,7 +183,7 @@ def test_money_is_weighed_against_carbon_at_its_price(carbon_price, start):
 @pytest.mark.parametrize(("carbon_price", "chosen"), [("2100 /t", "b"), ("1900 /t", "a")])
 def test_rent_is_money_too(carbon_price, chosen):
     """A rented core draws 50 W, so the move saves 7.5 - 2.5 = 5 g, for 0.01."""
-    sites = at("a", [300]), at("b", [50], rent={"price": "0.01 /core-hour"})
+    sites = at("a", [300], price="0 /kWh"), at("b", [50], rent={"price": "0.01 /core-hour"})
     assert column(planned([job()], *sites, settings={"carbon_price": carbon_price}), "site") == [chosen]
 
 
@@ -204,6 +204,50 @@ def test_a_parent_leaves_its_child_time_and_the_child_is_planned_after_it():
     cluster = at("a", [400, 200, 200, 400, 400, 100, 100, 400])
     assert column(planned([job(runs=2)], cluster, slack="6h"), "started") == [5]
     assert column(planned([job(runs=2), job(parents=[0])], cluster, slack="6h"), "started") == [1, 5]
+
+
+def test_a_child_that_follows_straight_on_does_not_take_its_parents_slack():
+    cluster = at("a", [500] * 10 + [100] * 4 + [500])
+    assert column(planned([job(runs=2), job(runs=2, parents=[0])], cluster, slack="24h"), "started") == [
+        10,
+        12,
+    ]
+
+
+def test_a_small_parent_does_not_take_the_clean_hours_from_a_large_child():
+    cluster = at("a", [500, 300, 120, 120, 500, 500, 100, 500])
+    assert column(planned([job(), job(runs=2, cores=4, parents=[0])], cluster), "started") == [1, 2]
+
+
+def test_a_job_moves_at_once_if_waiting_gains_nothing():
+    sites = at("a", [500], hosts(count=100)), at("b", [100], hosts(count=100))
+    assert where_and_when(planned([job(runs=50, cores=200)], *sites)) == [("b", 0)]
+
+
+def test_a_transfer_is_priced_at_its_own_two_ends():
+    """The move saves 5 g, and its 30 Wh emit 6 g. A third, clean site is too small to matter."""
+    sites = at("a", [300]), at("b", [100]), at("c", [1], hosts(cores=0.5))
+    assert column(planned([job()], *sites, transfer={"fixed_energy": "30 Wh"}), "site") == ["a"]
+
+
+def test_a_small_job_counts_what_it_would_draw_alone_on_a_concave_curve():
+    """One core of four adds 50 W there, not 25."""
+    concave = hosts(power={"curve": "sqrt", "idle": "100 W", "peak": "200 W"})
+    sites = at("a", [300]), at("b", [200], concave)
+    assert [column(planned([job(cores=cores)], *sites), "site") for cores in (1, 4)] == [["a"], ["b"]]
+
+
+def test_a_critical_job_is_not_sent_where_the_room_is_in_scraps_or_asleep():
+    log = [job(0, 30, 3, site="b"), job(0, 30, 3, site="b"), job(1, 1, 2, critical=True)]
+    assert where_and_when(planned(log, at("a", [300]), at("b", [100], hosts(count=2))))[-1] == ("a", 1)
+    sleepy = hosts(sleep={"power": "90 W", "after": "1min", "wake": "10min"})
+    log = [job(0, 0.1), job(3, critical=True)]
+    assert where_and_when(planned(log, at("a", [300]), at("b", [100], sleepy)))[-1] == ("a", 3)
+
+
+def test_money_is_not_weighed_unless_every_site_has_a_price():
+    with pytest.raises(InputError, match="b has no `price` or rent"):
+        planned([job()], at("a", [100], price="1 /kWh"), at("b", [900]), settings={"carbon_price": "9 /t"})
 
 
 @pytest.mark.parametrize(("checkpoint", "pauses"), [("1min", 1), ("3h", 0)])

@@ -139,7 +139,8 @@ def _children(log: JobLog) -> tuple[Ints, Ints]:
     if log.parents is None:
         return np.zeros(len(log) + 1, np.int64), np.zeros(0, np.int64)
     counts = np.bincount(log.parents.parent, minlength=len(log))
-    return np.append(0, counts.cumsum()), log.parents.child[log.parents.parent.argsort()].astype(np.int64)
+    order = np.lexsort((log.parents.child, log.parents.parent))
+    return np.append(0, counts.cumsum()), log.parents.child[order].astype(np.int64)
 
 
 def _longest_hours(log: JobLog) -> int:

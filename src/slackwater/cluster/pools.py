@@ -45,6 +45,8 @@ def _pool(c: Cluster, s: int, site: Site, groups: list[HostGroup], rows: Table, 
         gpu_w=site.pue
         * float(gpus @ [power.gpu_w(g, site, utilisation) for g in groups])
         / (gpus.sum() or 1),
+        host_cores=per_core([group.cores_for_jobs for group in groups]),
+        curve_exponent=per_core([power.curve_exponent(group, site, utilisation) for group in groups]),
         idle_w=power.asleep_w(site) * cores.sum() / site.cores,
         wake_ms=int(rows["wake_ms"].max()),
         wake_kwh_per_core=0.0 if site.rent else site.pue * per_core([_wake_kwh(g) / g.cores for g in groups]),

@@ -1,5 +1,7 @@
 """What jobs add to a site's draw: on average, for policies, and at most, for a power cap."""
 
+import math
+
 import numpy as np
 
 from slackwater.cluster.state import MILLI
@@ -52,8 +54,13 @@ def most_added_w(jobs: Table, site: Site, serves: Table) -> Ints:
 
 def core_w(group: HostGroup, site: Site, utilisation: float) -> float:
     """What the site draws more for each core that jobs hold, if they fill whole hosts."""
-    busy_w = power_w(group.power, group.background + utilisation * (1 - group.background))
-    return (busy_w - _spared_w(group, site, power_w(group.power, group.background))) / group.cores_for_jobs
+    return _added_w(group, site, 1.0, utilisation) / group.cores_for_jobs
+
+
+def curve_exponent(group: HostGroup, site: Site, utilisation: float) -> float:
+    """Of the power law that meets the curve at a quarter of a host and at a whole one."""
+    quarter_w, whole_w = (_added_w(group, site, share, utilisation) for share in (0.25, 1.0))
+    return max(math.log(quarter_w / whole_w, 0.25), 0.01) if min(quarter_w, whole_w) > 0 else 1.0
 
 
 def gpu_w(group: HostGroup, site: Site, utilisation: float) -> float:
@@ -64,9 +71,13 @@ def gpu_w(group: HostGroup, site: Site, utilisation: float) -> float:
     return (power_w(group.gpu_power, utilisation) - spared_w) / (group.gpu_cores or 1)
 
 
-def _spared_w(group: HostGroup, site: Site, awake_w: float) -> float:
-    """What a host would draw if it had no jobs."""
-    return 0.0 if site.rent else group.sleep.power_w if group.sleep else awake_w
+def _added_w(group: HostGroup, site: Site, share: float, utilisation: float) -> float:
+    """By jobs that hold a share of a host which would otherwise have none."""
+    awake_w = power_w(group.power, group.background)
+    busy_w = power_w(group.power, group.background + share * utilisation * (1 - group.background))
+    if site.rent:
+        return busy_w - (1 - share) * awake_w
+    return busy_w - (group.sleep.power_w if group.sleep else awake_w)
 
 
 def _most_w(model: PowerModel, processors: Floats, background: float) -> Floats:

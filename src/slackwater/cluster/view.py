@@ -131,9 +131,10 @@ class SimulatedView:
     @cached_property
     def finished(self) -> Finished:
         c, ended = self._cluster, self._cluster.globals["ended"][0]
-        jobs = c.jobs.take(c.ended[max(ended - MOST_FINISHED, 0) : ended])
+        jobs = c.jobs.take(np.sort(c.ended[max(ended - MOST_FINISHED, 0) : ended]))
         jobs = jobs.compress(jobs["state"] == JobState.COMPLETED.value)
         return Finished(
+            index=jobs["index"].astype(np.int64),
             estimate_ms=jobs["estimate_ms"],
             ran_ms=jobs["duration_ms"],
             queued_ms=jobs["queued_ms"],

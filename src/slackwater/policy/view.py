@@ -56,6 +56,7 @@ class Jobs:
 class Finished:
     """Jobs that have completed, as columns."""
 
+    index: Ints
     estimate_ms: Ints  # as on arrival
     ran_ms: Ints  # at speed 1
     queued_ms: Ints  # in its site's queue, in all
@@ -75,6 +76,10 @@ class Pool:
     speed: float
     core_w: float  # what the site draws more for each core held, if otherwise the host would idle or sleep
     gpu_w: float
+    host_cores: float
+    curve_exponent: (
+        float  # a share of an empty host adds about this power of that share of a full one's watts
+    )
     idle_w: float  # its part of what the site draws with no job
     wake_ms: int
     wake_kwh_per_core: float  # lost when a host wakes and later waits to fall asleep
@@ -142,7 +147,7 @@ class SiteView(Protocol):
 
 
 class View(Protocol):
-    """Valid during one call of the policy."""
+    """Valid during one call of the policy. Jobs are in order of `index`; links, of parent then child."""
 
     now_ms: int
     pausable: bool

@@ -3,13 +3,15 @@
 import numpy as np
 
 from slackwater.model.arrays import Floats, Ints
+from slackwater.model.errors import InputError
 from slackwater.model.signal import Signal
 from slackwater.model.units import HOUR_MS
+from slackwater.policy.planner.failures import up_share
 from slackwater.policy.planner.tables import MINUTE, MINUTES, SLOT, SLOT_H, SLOTS
-from slackwater.policy.view import Reliability, SiteView, View
+from slackwater.policy.view import SiteView, View
 
 _SLOT_MS = round(SLOT_H * HOUR_MS)
-_AHEAD_H = SLOT_H * np.arange(SLOTS)
+_AHEAD_H: Floats = SLOT_H * np.arange(SLOTS, dtype=np.float64)
 _TWO_DAYS = round(48 / SLOT_H)
 
 # A full slot's price, as a share of the spread of costs. Dearer room goes unused; cheaper, it queues.
@@ -37,7 +39,8 @@ class Board:
         cheapest = 0.0 if soon["spare_solar_kw"].any() else costs.min(initial=np.inf)
         self.slots["full_g_per_kwh"] = _FULL_PRICE * max(costs.max(initial=0.0) - cheapest, 0.0)
         self.slots["crowded_from"] = _CROWDED_FROM
-        self.usual_g_per_kwh = float(np.abs(costs).mean()) if costs.size else 0.0
+        self.usual_g_per_kwh = np.zeros(len(view.pools))
+        self.usual_g_per_kwh[self.known_h > 0] = np.abs(costs).mean(axis=1)
 
     def hours(self, instants_ms: Ints | int) -> Floats:
         return np.asarray((instants_ms - self.from_ms) / HOUR_MS)
@@ -57,7 +60,9 @@ class Board:
     def _fill(self, view: View, number: int, site: SiteView, g_per_money: float) -> None:
         pools = [p for p, pool in enumerate(view.pools) if pool.site == number]
         to_ms, slots = int(self._edges_ms[-1]), self.slots
-        slots["up"][pools] = _up(self.reliability[number])
+        slots["up"][pools] = up_share(self.reliability[number], _AHEAD_H)
+        if g_per_money and site.price_per_kwh is None and not _has_rent(site):
+            raise InputError(f"carbon_price: {site.name} has no `price` or rent, so it would pass for free.")
         if not (grid := site.grid_forecast(to_ms)) or grid.to_ms <= view.now_ms:
             return
         self.known_h[pools] = np.inf if grid.to_ms >= to_ms else (grid.to_ms - self.from_ms) / HOUR_MS
@@ -81,13 +86,5 @@ class Board:
         return np.append(np.where(known, values, mean)[:-1], mean)
 
 
-def outage_h(past: Reliability) -> float:
-    """How long a failed host stays down; an hour until one has come back."""
-    return past.down_ms_per_host / past.failures_per_host / HOUR_MS if past.down_ms_per_host else 1.0
-
-
-def _up(past: Reliability) -> Floats:
-    """From the share of hosts that work now, to the share that usually do."""
-    usually_down = past.down_ms_per_host / max(past.watched_ms, 1)
-    down = usually_down + (past.down_share - usually_down) * np.exp(-_AHEAD_H / outage_h(past))
-    return np.maximum(1 - down, 1e-6)
+def _has_rent(site: SiteView) -> bool:
+    return site.rent is not None and (site.rent.per_core_hour, site.rent.per_gpu_hour) != (None, None)

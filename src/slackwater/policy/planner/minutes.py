@@ -17,15 +17,15 @@ def settle(slots: Table, minutes: Table, task: Row, options: Table, scratch: Flo
         for site in range(len(options)):
             option = options[site]
             if option.pool != NOWHERE:
-                free_h = _first_free_h(minutes, option, task.ready_h + option.lead_h, 0.0)
-                option.lead_h = free_h - task.ready_h
+                room_h = _first_room_h(minutes, option, task.free_h + option.lead_h, 0.0)
+                option.lead_h = room_h - task.free_h
         place_one(slots, task, options, scratch)
     option = options[task.site]
     if task.sees != RELEASED and minutes[option.pool, 0].kept[0] > 0:
-        free_h = _first_free_h(minutes, option, task.start_h, 1.0)
-        if task.start_h < free_h < min(option.latest_h + option.lead_h, MINUTES / 60):
+        room_h = _first_room_h(minutes, option, task.start_h, 1.0)
+        if task.start_h < room_h < min(option.latest_h + option.lead_h, MINUTES / 60):
             book(slots, task, option, -1.0)
-            task.release_h, task.start_h = free_h - option.lead_h, free_h
+            task.release_h, task.start_h = room_h - option.lead_h, room_h
             book(slots, task, option, 1.0)
     occupy(minutes, task, option)
 
@@ -39,7 +39,7 @@ def occupy(minutes: Table, task: Row, option: Row) -> None:
 
 
 @subkernel
-def _first_free_h(minutes: Table, option: Row, from_h: float, kept_part: float) -> float:
+def _first_room_h(minutes: Table, option: Row, from_h: float, kept_part: float) -> float:
     for m in range(_minute_of(from_h), MINUTES):
         minute, fits = minutes[option.pool, m], True
         for resource in range(RESOURCES):

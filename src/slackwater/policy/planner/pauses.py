@@ -30,10 +30,10 @@ def move_to_first_clean_slot(
     slots: Table, task: Row, option: Row, not_before_h: float, g_per_h: Floats
 ) -> None:
     run_h = mean_run_h(option)
-    if option.latest_h <= max(task.ready_h, not_before_h):
+    if option.latest_h <= max(task.free_h, not_before_h):
         return
     book(slots, task, option, -1.0)
-    pool, earliest_h = slots[option.pool], task.ready_h + option.lead_h
+    pool, earliest_h = slots[option.pool], task.free_h + option.lead_h
     first, end = slot_of(earliest_h), slot_of(option.latest_h + run_h) + 1
     for s in range(first, end):
         g_per_h[s] = cost_g_per_h(pool[s], task, option) + task.wait_g_per_h * (s - first) * SLOT_H / run_h
@@ -54,7 +54,7 @@ def move_to_first_clean_slot(
     for s in range(clean, min(planned, slot_of(start_h + run_h) + 1)):
         fits &= has_room(pool[s], task, option, 1.0)  # after a dip, it may turn out not to pause
     if gain_g > pause_g and in_time and fits:
-        task.start_h, task.release_h = start_h, task.ready_h if clean == first else start_h - option.lead_h
+        task.start_h, task.release_h = start_h, task.free_h if clean == first else start_h - option.lead_h
     book(slots, task, option, 1.0)
 
 

@@ -61,10 +61,12 @@ class Plan:
         )
         self._begin_from(told[by_urgency], held)
         for _ in range(_TURNS):
+            workflows.wait_for_parents()
             self._place_whole(expected_tasks, expected_options)
             self._place(held, final=False)
-            workflows.wait_for_parents()
+            workflows.follow_leading_children()
         mend_and_settle(slots, minutes, held.tasks, held.options, self._scratch)
+        workflows.release_followers(every.jobs.flexible)
         return held, running[np.flatnonzero(running.tasks["start_h"] > running.tasks["ready_h"])]
 
     def add(self, arrived: Jobs) -> Placed:

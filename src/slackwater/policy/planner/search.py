@@ -8,7 +8,7 @@ from slackwater.model.kernel import inlined, subkernel
 from slackwater.policy.planner.tables import ALL, NOWHERE, OUTCOMES, RELEASED, RESOURCES, SLOT_H, SLOTS
 
 _DEAREST = 20.0  # times the price of a full slot, however far it is overbooked
-_MOVE_H = 1.0  # a move that delays nothing is as much bother as this wait
+_MOVE_H = 1.0  # a move is as much bother as this wait
 _TINY = 1e-9
 
 
@@ -43,7 +43,7 @@ def _choose(slots: Table, task: Row, options: Table, total_g: Floats) -> None:
         option = options[site]
         if option.pool == NOWHERE:
             continue
-        pool, earliest_h = slots[option.pool], task.ready_h + option.lead_h
+        pool, earliest_h = slots[option.pool], task.free_h + option.lead_h
         last_h = option.latest_h + option.lead_h
 
         # Released at once, it queues until there is room, unless it would take room that is kept for others.
@@ -52,17 +52,17 @@ def _choose(slots: Table, task: Row, options: Table, total_g: Floats) -> None:
             jumps_ahead |= _use_with(pool[s], RELEASED, option, 1.0) <= pool[s].up + _TINY
             s += 1
             start_h = s * SLOT_H
-        release_h = task.ready_h
+        release_h = task.free_h
         if jumps_ahead and start_h <= last_h and is_safe(pool[s], task, option, start_h):
             release_h = start_h - option.lead_h
         _add_up_costs(pool, task, option, earliest_h, max(start_h, last_h), total_g)
         while True:
-            held = release_h > task.ready_h
+            held = release_h > task.free_h
             cost_g = option.fixed_g + option.rent_g + _run_cost_g(option, start_h, total_g)
-            cost_g += task.wait_g_per_h * (start_h - task.ready_h)
+            cost_g += task.wait_g_per_h * (start_h - task.free_h + _MOVE_H * (site != task.home))
             cost_g += task.late_g_per_h * max(start_h - option.due_h, 0.0)
-            if held or site != task.home:
-                cost_g += task.least_gain_g if start_h > task.ready_h else task.wait_g_per_h * _MOVE_H
+            if held or (site != task.home and start_h > task.free_h):
+                cost_g += task.least_gain_g
             if held or not option.awake:
                 cost_g += option.wake_kwh * pool[s].g_per_kwh
             if cost_g < least_g and (not held or is_safe(pool[s], task, option, start_h)):
@@ -95,7 +95,9 @@ def cost_g_per_h(slot: Row, task: Row, option: Row) -> float:
 @inlined
 def grid_kw(slot: Row, option: Row) -> float:
     """What the panels leave to the grid, once the others have had their part."""
-    return float(option.kw - min(max(slot.spare_solar_kw - slot.kw, 0.0), option.kw))
+    alone = option.share[0] / (option.share[0] + 2 * max(slot.used[ALL, 0], 0.0))
+    kw = option.kw + alone * option.alone_kw
+    return float(kw - min(max(slot.spare_solar_kw - slot.kw, 0.0), kw))
 
 
 @inlined
