@@ -35,6 +35,54 @@ def test_the_greenest_node_follows_the_hour_and_sees_room_return():
     assert sent("greenest-node", jobs, *sites) == "abab"
 
 
+ROOMY_HOME = site(hosts(5), grid=flat(500)), site(hosts(2), name="b", grid=flat(100))
+CLEANEST_WITH_ROOM = ["greenest-now", "greenest-forecast", "greenest-node", "window-and-node", "hybrid-lp"]
+
+
+@pytest.mark.parametrize("policy", CLEANEST_WITH_ROOM)
+@pytest.mark.parametrize("at_h", [0, 0.01, 1])
+def test_a_core_on_each_of_two_hosts_is_no_room_for_a_job_of_two(policy, at_h):
+    jobs = [job(0, 30, 3, critical=True)] * 2 + [job(at_h, 1, 2, critical=True), job(2, 1, 1, critical=True)]
+    (result,) = results(jobs, *ROOMY_HOME, policies=[policy])
+    assert ("".join(column(result, "site")), result.mean_wait_s) == ("bbab", 0)
+
+
+@pytest.mark.parametrize(
+    ("policy", "busy_h", "expected"),
+    [
+        ("window-and-node", 30, "bba"),
+        *((policy, 30, "bba") for policy in ("hybrid-lp", {"use": "hybrid-lp", "batch": "1h"})),
+        *((policy, 3, "bbb") for policy in ("hybrid-lp", {"use": "hybrid-lp", "batch": "1h"})),
+    ],
+)
+def test_a_flexible_job_waits_for_a_host_only_within_its_slack(policy, busy_h, expected):
+    jobs = [job(0, busy_h, 3, critical=True)] * 2 + [job(1, 1, 2)]
+    assert sent(policy, jobs, *ROOMY_HOME) == expected
+
+
+@pytest.mark.parametrize("policy", ["local-first", "serverless"])
+def test_a_job_leaves_a_home_where_no_host_has_room(policy):
+    jobs = [job(0, 30, 3, critical=True)] * 2 + [job(1, 1, 2, critical=True)]
+    assert sent(policy, jobs, site(hosts(2), grid=flat(100)), site(name="b", grid=flat(110))) == "aab"
+
+
+@pytest.mark.parametrize("policy", CLEANEST_WITH_ROOM)
+def test_a_job_wider_than_any_host_needs_no_whole_one(policy):
+    jobs = [job(0, 30, 3, critical=True), job(1, 1, 5, critical=True)]
+    assert sent(policy, jobs, *ROOMY_HOME) == "bb"
+
+
+@pytest.mark.parametrize(
+    ("policy", "ending"),
+    [("hybrid-lp", "among the sites with room on arrival."), ("greenest-forecast", "500 g/kWh on arrival.")],
+)
+def test_no_intensity_is_quoted_for_the_run_of_a_job_whose_parents_have_not_ended(policy, ending):
+    jobs = [job(0, 2, critical=True), job(0, 2, parents=[0])]
+    (result,) = results(jobs, site(hosts(2), grid=grid_of([500, 300, *[100] * 48])), policies=[policy])
+    assert column(result, "started") == [0, 2]
+    assert column(result, "reason")[1].endswith(ending)
+
+
 def test_jobs_within_one_round_see_each_other():
     assert sent("greenest-node", [job(second / 3600, cores=4) for second in range(3)], *THREE) == "bca"
 

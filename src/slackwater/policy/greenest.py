@@ -38,15 +38,19 @@ class GreenestNow(InRounds):
 
         runs = jobs.allowed.any(axis=1)
         seen, first = runs & ~blind & ~np.isnan(intensity[rows, site]), site == ranking[:, 0]
-        figures = {"site": np.array([s.name for s in view.sites])[site], "level": intensity[rows, site]}
+        figures = {
+            "site": np.array([s.name for s in view.sites])[site],
+            "level": intensity[rows, site],
+            "span": np.where(jobs.parents_left > 0, GreenestNow._span, self._span),
+        }
         for these, reason in (
             (
                 had_room & seen & first,
-                f"Sent to {{site}}, the cleanest it may use: {{level:.0f}} g/kWh {self._span}.",
+                "Sent to {site}, the cleanest it may use: {level:.0f} g/kWh {span}.",
             ),
             (
                 had_room & seen & ~first,
-                f"Sent to {{site}}, at {{level:.0f}} g/kWh {self._span}: cleaner ones were full.",
+                "Sent to {site}, at {level:.0f} g/kWh {span}: cleaner ones were full.",
             ),
             (had_room & runs & ~seen, f"Sent to {{site}}, which had room: {NO_FORECAST}"),
             (~had_room & runs, "Sent to {site}, the least crowded: no site that it may use had room."),
@@ -77,7 +81,7 @@ class GreenestNow(InRounds):
             if not allowed:
                 continue
             for site in ranked[:allowed]:
-                if blocked or self._vacancies[pool[site]].has(needs[site][row], ready_ms):
+                if blocked or self._vacancies[pool[site]].fits(needs[site][row], ready_ms):
                     break
             else:
                 site = min(ranked[:allowed], key=lambda s: self._vacancies[pool[s]].fullness(needs[s][row]))
@@ -89,7 +93,7 @@ class GreenestNow(InRounds):
 
 
 class GreenestForecast(GreenestNow):
-    """By the mean over the job's run, as far as every forecast goes. With no run time, as on arrival."""
+    """By the mean over the job's run, as far as every forecast goes. If that is unknown, as on arrival."""
 
     _span = "over its run"
 
@@ -100,7 +104,7 @@ class GreenestForecast(GreenestNow):
         forecasts = {number: f for number, site in enumerate(view.sites) if (f := site.forecast(to_ms))}
         seen_ms = min((forecast.to_ms for forecast in forecasts.values()), default=0) - jobs.ready_ms
         for number, forecast in forecasts.items():
-            span_ms = np.minimum(runs_ms[number], seen_ms)
+            span_ms = np.minimum(runs_ms[number], seen_ms) * (jobs.parents_left == 0)
             area = forecast.integral(jobs.ready_ms, jobs.ready_ms + span_ms)
             np.divide(area, span_ms, out=intensity[:, number], where=span_ms > 0)
         return intensity.round(_DIGITS)

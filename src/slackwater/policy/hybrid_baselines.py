@@ -43,7 +43,7 @@ class LocalFirst(InRounds):
             home, ranks = jobs.site[row], []
             for site in np.flatnonzero(jobs.allowed[row]).tolist():
                 room, need = self._vacancies[jobs.pool[row, site]], needs[site][row]
-                fits = room.has(need, jobs.ready_ms[row])
+                fits = room.fits(need, jobs.ready_ms[row])
                 ranks.append((not (fits and site == home), room.fullness(need), site != home, site, fits))
             *_, site, had_room[row] = min(ranks)
             chosen[row] = site

@@ -1,6 +1,6 @@
 """The Trento poster's program: the start and site of least alpha * emissions - (1 - alpha) * local work."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -46,7 +46,9 @@ class HybridLp(InRounds):
         if len(jobs):
             # With one job, the program picks one option: its optimum is the cheapest that has room.
             requests = self._requests(view, jobs)
-            yield from self._promise(jobs, requests, self._timetable.place(requests))
+            each = (requests[row : row + 1] for row in range(len(jobs)))
+            bookings = np.concatenate([self._book(view, one, Timetable.place) for one in each])
+            yield from self._promise(jobs, requests, bookings)
         if looks and self._batches:
             yield from self._place_batch(view)
 
@@ -56,7 +58,13 @@ class HybridLp(InRounds):
         gathered, self._gathered = np.concatenate(self._gathered), []
         if gathered.size and len(jobs := view.held[np.isin(view.held.index, gathered)]):
             requests = self._requests(view, jobs)
-            yield from self._promise(jobs, requests, place_jointly(self._timetable, requests))
+            yield from self._promise(jobs, requests, self._book(view, requests, place_jointly))
+
+    def _book(self, view: View, requests: Requests, place: Callable[[Timetable, Requests], Table]) -> Table:
+        self._timetable.await_hosts(requests)
+        bookings = place(self._timetable, requests)
+        self._timetable.take_hosts(bookings[bookings["start_ms"] < self.end_of_round_ms(view)])
+        return bookings
 
     def _requests(self, view: View, jobs: Jobs) -> Requests:
         requests = self._timetable.requests(view, jobs, reachable(view, jobs))
@@ -80,16 +88,26 @@ class HybridLp(InRounds):
         self._promised = np.append(self._promised, bookings[waits])
         self._release_ms = np.append(self._release_ms, release_ms[waits])
         best = "cleanest" if self._alpha == 1 else "best balance of carbon and local work"
+        blocked = found & (jobs.parents_left > 0)
+        yield Release(
+            jobs.index[blocked],
+            f"It waits for other jobs, so its start is unknown. Released to the {best} among the sites "
+            "with room on arrival.",
+            site=site[blocked],
+        )
         for rows, reason in (
             (waits, f"Held until {{start_at}}, the {best} among the starts and sites with room"),
             (
                 found & ~waits & plannable(jobs),
                 f"Released now, the {best} among the starts and sites with room",
             ),
-            (found & ~jobs.flexible, f"Critical, so released now, to the {best} among the sites with room"),
             (
-                found & jobs.flexible & ~plannable(jobs),
-                f"Its run time or start is unknown, so released now, to the {best} among the sites with room",
+                found & ~blocked & ~jobs.flexible,
+                f"Critical, so released now, to the {best} among the sites with room",
+            ),
+            (
+                found & ~blocked & jobs.flexible & ~plannable(jobs),
+                f"Its run time is unknown, so released now, to the {best} among the sites with room",
             ),
         ):
             yield Hold(

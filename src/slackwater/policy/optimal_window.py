@@ -92,6 +92,8 @@ class OptimalWindow(InRounds):
         if not new.size or not len(jobs := _by_urgency(view.held, new)):
             return
         requests = self._timetable.requests(view, jobs, self._sites_for(view, jobs), solar=False)
+        if len(view.sites) > 1:  # at its only site, a job can but queue for a host
+            self._timetable.await_hosts(requests)
         bookings, plan = self._timetable.place(requests), np.empty(len(jobs), _PLANNED)
         site, found = bookings["site"], bookings["found"]
         release_ms = bookings["start_ms"] - requests.asks["transfer_ms"][np.arange(len(jobs)), site]

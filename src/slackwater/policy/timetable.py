@@ -6,7 +6,7 @@ import numpy as np
 
 from slackwater.model.arrays import Bools, Floats, Ints, Table
 from slackwater.model.units import HOUR_MS, UNKNOWN, WEEK_MS
-from slackwater.policy import slots, vacancy
+from slackwater.policy import gaps, slots, vacancy
 from slackwater.policy.slots import ASK, BOOKING
 from slackwater.policy.view import Jobs, View
 
@@ -61,6 +61,7 @@ class Timetable:
         self._limits = usable * limits(view)
         self._speeds = np.array([pool.speed for pool in view.pools])
         self.free = self._limits[:, None].repeat(REACH_MS // slot_ms, axis=1)  # by pool, slot and resource
+        booked = []
         for jobs in (view.running, view.queued):
             rows = np.flatnonzero(jobs.parents_left == 0)
             under_way = np.zeros(len(rows), BOOKING)
@@ -73,7 +74,12 @@ class Timetable:
                 left_ms / self._speeds[under_way["pool"]],
             )
             self.book(under_way)
+            booked.append(under_way)
         slots.carry_over(self.free)
+        self._gaps = [
+            gaps.in_pool(view, pool, _cores_and_ends(booked[0], pool), _cores_and_ends(booked[1], pool))
+            for pool in range(len(view.pools))
+        ]
 
     @property
     def starts_ms(self) -> Ints:
@@ -111,6 +117,22 @@ class Timetable:
         whole = np.where(self._limits > 0, self._limits, np.inf)[jobs.pool]
         return Requests(asks, np.minimum(_needs(jobs), whole), jobs.site, area, known_ms)
 
+    def await_hosts(self, requests: Requests) -> None:
+        """Put off each job's first start, at each site, until one host there could have room for it."""
+        asks = requests.asks
+        ready_ms, pools = asks["first_ms"] - asks["transfer_ms"], asks["pool"]
+        for at in zip(*(each.tolist() for each in np.nonzero(asks["open"])), strict=True):
+            free_ms = self._gaps[pools[at]].free_at(requests.need[at].tolist(), ready_ms.item(at))
+            if free_ms > ready_ms[at] and free_ms > asks["first_ms"][at]:
+                free_ms = min(free_ms, self.from_ms + REACH_MS)
+                asks["first_ms"][at] = free_ms + -free_ms % self.slot_ms
+
+    def take_hosts(self, bookings: Table) -> None:
+        """For jobs that start about now."""
+        for pool in set(bookings["pool"].tolist()):
+            for cores, end_ms in zip(*_cores_and_ends(bookings, pool), strict=True):
+                self._gaps[pool].take(float(cores), int(end_ms))
+
     def offers(self, requests: Requests) -> tuple[Floats, Floats]:
         """By job, slot and site: the cost and the mean intensity of a start. Infinite if it has no room."""
         shape = (len(requests.home), *self._scratch_shape(requests))
@@ -135,6 +157,11 @@ class Timetable:
     def _scratch_shape(self, requests: Requests) -> tuple[int, int]:
         count = (int(requests.asks["last_ms"].max()) - self.from_ms) // self.slot_ms + 1
         return min(count, self.free.shape[1]), len(requests.known_ms)
+
+
+def _cores_and_ends(bookings: Table, pool: int) -> tuple[Floats, Ints]:
+    here = (bookings["pool"] == pool) & (bookings["run_ms"] > 0)
+    return bookings["need"][here, 0], (bookings["start_ms"] + bookings["run_ms"])[here]
 
 
 def _needs(jobs: Jobs) -> Floats:

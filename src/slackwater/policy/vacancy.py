@@ -8,6 +8,8 @@ import numpy as np
 
 from slackwater.model.arrays import Floats, Ints
 from slackwater.model.units import NEVER_MS
+from slackwater.policy import gaps
+from slackwater.policy.gaps import Gaps
 from slackwater.policy.view import Jobs, View
 
 Amounts = Sequence[float]  # of cores, memory, GPUs, and watts under a power cap
@@ -15,9 +17,10 @@ _ROUNDING = 1 + 1e-9  # fractions of a core that fill a host may add up to a lit
 
 
 class Vacancy:
-    """Counts totals, so it does not see gaps too small to use. It looks no further than `until_ms`."""
+    """Counts totals, and the cores on each host. It looks no further than `until_ms`."""
 
-    def __init__(self, size: Floats, taken: Floats, end_ms: Ints, until_ms: int) -> None:
+    def __init__(self, size: Floats, taken: Floats, end_ms: Ints, until_ms: int, by_host: Gaps) -> None:
+        self._by_host = by_host
         self._size: Amounts = size.tolist()
         self._free: Amounts = (size * _ROUNDING - taken.sum(axis=0)).tolist()
         self._until_ms, soon = until_ms, end_ms < until_ms
@@ -26,13 +29,23 @@ class Vacancy:
         )
 
     def has(self, need: Amounts, now_ms: int) -> bool:
-        """Whether there is room at an instant. Ask in order of time."""
+        """Whether that much is free in all, at an instant. Ask in order of time."""
         while self._returns and self._returns[0][0] <= now_ms:
             self._free = list(map(add, self._free, self._returns.pop(0)[1]))
         return all(map(ge, self._free, need))
 
+    def fits(self, need: Amounts, now_ms: int) -> bool:
+        """Whether a job would start at an instant."""
+        return self.has(need, now_ms) and self._by_host.free_at(need, now_ms) == now_ms
+
     def free_at(self, need: Amounts, now_ms: int) -> int:
         """The first instant with room, or NEVER_MS. A job that is bigger than all of it needs it empty."""
+        at_ms = self._free_in_all_at(need, now_ms)
+        if at_ms < NEVER_MS and (host_ms := self._by_host.free_at(need, now_ms)) > at_ms:
+            return host_ms if host_ms < self._until_ms else NEVER_MS
+        return at_ms
+
+    def _free_in_all_at(self, need: Amounts, now_ms: int) -> int:
         if self.has(need, now_ms):
             return now_ms
         if not self._size[0]:
@@ -47,6 +60,7 @@ class Vacancy:
     def take(self, need: Amounts, end_ms: int) -> None:
         """From the present, even for a later start: the room is kept for it."""
         self._free = list(map(sub, self._free, need))
+        self._by_host.take(need[0], end_ms)
         if end_ms < self._until_ms:
             insort(self._returns, (end_ms, need))
 
@@ -72,13 +86,12 @@ def in_pools(view: View, until_ms: int, shares: Sequence[float] | None = None) -
     for number, pool in enumerate(view.pools):
         share = min(shares[pool.site] if shares else 1, 1 - view.sites[pool.site].reliability.down_share)
         size = np.array([pool.cores, pool.memory_mib, pool.gpus, pool.room_w])
-        taken, left_ms = [], []
+        taken, ends_ms = [], []
         for jobs in (view.running, view.queued):
             here = (jobs.site == pool.site) & (jobs.pool[:, pool.site] == number) & (jobs.parents_left == 0)
             taken.append(needs(jobs, pool.site)[here])
-            left_ms.append(run_ms(jobs, pool.speed)[here])
+            ends_ms.append(view.now_ms + run_ms(jobs, pool.speed)[here])
         size = size * share if share else np.zeros_like(size)  # some are infinite
-        vacancies.append(
-            Vacancy(size, np.concatenate(taken), view.now_ms + np.concatenate(left_ms), until_ms)
-        )
+        by_host = gaps.in_pool(view, number, (taken[0][:, 0], ends_ms[0]), (taken[1][:, 0], ends_ms[1]))
+        vacancies.append(Vacancy(size, np.concatenate(taken), np.concatenate(ends_ms), until_ms, by_host))
     return vacancies

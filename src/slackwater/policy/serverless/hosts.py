@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from slackwater.policy.gaps import Gaps
 from slackwater.policy.limit import Limit
 from slackwater.policy.vacancy import Vacancy, needs, run_ms
 from slackwater.policy.view import View
@@ -55,5 +56,10 @@ def _vacancy(view: View, s: int, g: int, until_ms: int) -> Vacancy:
 
     here, coming = (running.site == s) & (running.group == g), (queued.site == s) & (queued.parents_left == 0)
     taken = np.concatenate([needs(running, s)[here], part * needs(queued, s)[coming]])[:, :3]
-    left_ms = np.concatenate([run_ms(running, hosts.speed)[here], run_ms(queued, hosts.speed)[coming]])
-    return Vacancy(size * up if up else np.zeros(3), taken, view.now_ms + left_ms, until_ms)
+    ends_ms = [
+        view.now_ms + run_ms(jobs, hosts.speed)[rows] for jobs, rows in ((running, here), (queued, coming))
+    ]
+    by_host = Gaps(
+        [site.groups[g]], (running.cores[here], ends_ms[0]), (part * queued.cores[coming], ends_ms[1])
+    )
+    return Vacancy(size * up if up else np.zeros(3), taken, np.concatenate(ends_ms), until_ms, by_host)
