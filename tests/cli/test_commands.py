@@ -37,7 +37,9 @@ def test_json_is_the_only_output_and_equals_the_summary_on_disk(run, tmp_path):
 
 
 def test_the_demo_is_labelled_as_generated_and_keeps_edits_to_its_inputs(run, tmp_path):
-    assert "generated" in run("demo").stdout
+    shown = run("demo").stdout
+    assert "generated" in shown
+    assert "SuspendTime=600" in shown
     scenario = tmp_path / "slackwater-demo/inputs/scenario.yaml"
     scenario.write_text(scenario.read_text().replace("title: Demo", "title: Mine"))
     assert json.loads(run("demo", "--json").stdout)["title"] == "Mine"

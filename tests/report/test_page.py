@@ -178,7 +178,9 @@ def test_advice_has_a_bar_for_each_lever_and_a_curve(open_report):
         replace(none, levers=("waiting",), saving_pct=-10.0),
     )
     curve = (replace(trials[1], slack_s=3 * 3600.0),)
-    advice = Advice(0, HOUR_MS, none, trials, curve, ("sleep",), False, {"slurm": ("SuspendTime=600",)}, ())
+    advice = Advice(
+        0, HOUR_MS, none, trials, curve, ("sleep",), False, False, {"slurm": ("SuspendTime=600",)}, ()
+    )
     page = open_report(compare(advice=advice, bound=Bound(10.0, None)))
     expect(page.locator("#advice h2")).to_have_text("Worth pulling: sleep.")
     expect(page.locator("#advice pre")).to_have_text("SuspendTime=600")

@@ -49,6 +49,22 @@ def test_the_cleanest_policy_that_does_all_the_work_is_the_best():
     assert verdict(compare(RUN_NOW, modest, PATIENT, DROPPER)).startswith("patient saves 28.1%")
 
 
+@pytest.mark.parametrize(("late", "named"), [(15, "patient saves 28.1%"), (16, "modest saves 10.0%")])
+def test_a_saving_may_make_one_job_in_a_hundred_late(late, named):
+    baseline = replace(RUN_NOW, jobs_completed=1000, jobs_late=5)
+    modest = replace(baseline, name="modest", carbon_kg=144.0, saving_pct=10.0)
+    said = verdict(compare(baseline, modest, replace(PATIENT, jobs_completed=1000, jobs_late=late)))
+    assert said.startswith(named)
+    assert said.endswith("patient would save 28.1%, but with 11 more jobs late.") == (late == 16)
+
+
+def test_where_every_rival_harms_jobs_the_least_harmful_is_named_with_its_harm_first():
+    tardy = replace(PATIENT, name="tardy", carbon_kg=104.0, saving_pct=35.0, jobs_late=2)
+    assert verdict(compare(RUN_NOW, tardy, replace(PATIENT, jobs_late=1))).startswith(
+        "patient makes 1 more job late, so this is not like for like: it saves 28.1% (45 kg)"
+    )
+
+
 def test_undone_jobs_come_before_the_saving():
     assert verdict(compare(RUN_NOW, DROPPER)).startswith(
         "dropper completes 1 job fewer, so this is not like for like: it saves 35.0% (56 kg)"

@@ -27,28 +27,43 @@ def grams(advice):
     return {" ".join(t.levers): round(1000 * t.carbon_kg, 3) for t in (advice.baseline, *advice.trials)}
 
 
-def test_every_lever_is_measured_against_hosts_that_never_sleep_over_one_period():
+def test_hosts_that_sleep_already_are_the_baseline_and_get_no_credit_or_settings_for_it():
     advice = advised(JOB, site(hosts(sleep=NAP), grid=DIP, price="1 EUR/kWh")).advice
     assert advice.to_ms - advice.from_ms == 3 * 3_600_000
-    assert grams(advice) == {
-        "": 90 + 40,
-        "sleep": 40 + 40,
-        "waiting": 90 + 10,
-        "waiting pausing": 90 + 10,
-        "sleep waiting": 10 + 10,
-        "sleep waiting pausing": 10 + 10,
-    }
-    assert [(t.slack_s / 3600, t.saving_pct) for t in advice.slack_curve] == [
-        (6, pytest.approx(100 * 30 / 130)),
-    ]
+    assert grams(advice) == {"": 40 + 40, "waiting": 10 + 10, "waiting pausing": 10 + 10}
+    assert [(t.slack_s / 3600, t.saving_pct) for t in advice.slack_curve] == [(6, pytest.approx(75))]
     assert sentences(advice, "EUR") == [
         "Your hosts sleep already. Also worth pulling: waiting.",
-        "Sleep and waiting save 84.6% of the carbon: 0.11 kg and 0.20 EUR.",
-        "Of that, 0.06 kg is still to gain.",
+        "Waiting saves 75.0% of the carbon: 0.06 kg.",
         "The mean wait rises from 0 s to 2 h.",
-        "Alone, sleep gives a saving of 38.5% and waiting gives a saving of 23.1%.",
+        "Alone, waiting gives a saving of 75.0%.",
         "Pausing adds nothing to waiting.",
     ]
+    assert advice.sleep_settings == {}
+
+
+def test_where_some_hosts_sleep_the_lever_is_the_rest():
+    advice = advised(JOB, site(hosts(sleep=NAP | {"after": "1min"}), hosts())).advice
+    # The job keeps the first host busy. The second draws 100 W, or 10 W after ten minutes.
+    assert (grams(advice)[""], grams(advice)["sleep"]) == (20 + 10, round(20 + 10 / 6 + 5 / 6, 3))
+    advice = advised(JOB, site(hosts(), hosts(sleep=NAP))).advice
+    assert (grams(advice)[""], grams(advice)["sleep"]) == (20, 20)
+
+
+@pytest.mark.parametrize(("slack", "expected_h"), [("10h", [6, 10]), ("150min", [2.5]), ("0s", [])])
+def test_the_curve_has_the_scenarios_own_slack(slack, expected_h):
+    advice = advised(JOB, site(grid=DIP), terms={"slack": slack}).advice
+    assert [trial.slack_s / 3600 for trial in advice.slack_curve] == expected_h
+    assert all(trial.saving_pct == pytest.approx(100 * 30 / 130) for trial in advice.slack_curve)
+
+
+@pytest.mark.parametrize(("placement", "waits_h"), [("spread", [8 / 3, 0.05 / 3]), ("pack", [0, 0.05 / 3])])
+def test_sleep_shortens_waits_only_by_packing_and_the_advice_says_so(placement, waits_h):
+    """Spread, the second job takes the empty host, unless that is asleep. Waking takes 0.05 h."""
+    jobs = [job(0, 10, 1, critical=True), job(1, 10, 1, critical=True), job(2, 1, 4, critical=True)]
+    advice = advised(jobs, site(hosts(2), placement=placement)).advice
+    assert [t.mean_wait_s / 3600 for t in (advice.baseline, *advice.trials)] == pytest.approx(waits_h)
+    assert ("Try `placement: pack`" in " ".join(sentences(advice, ""))) == (placement == "spread")
 
 
 def test_sleep_is_guessed_where_hosts_have_none_and_comes_with_the_settings_of_the_logs_platform():
@@ -63,7 +78,7 @@ def test_sleep_is_guessed_where_hosts_have_none_and_comes_with_the_settings_of_t
         "Worth pulling: sleep.",
         "SuspendTime=600",
         "ResumeTimeout=360",
-        "That is a guess: set `sleep`",
+        "to wake. That is a guess.",
     ):
         assert words in text
     assert "Kubernetes" not in text

@@ -31,11 +31,12 @@ class Advice:
 
     from_ms: int
     to_ms: int
-    baseline: Trial  # no lever is pulled
+    baseline: Trial  # the cluster as the scenario has it, with no lever pulled
     trials: tuple[Trial, ...]
     slack_curve: tuple[Trial, ...]  # waiting alone
     recommended: tuple[Lever, ...]  # those of one of the trials; empty if none is worth it
     already_sleeps: bool  # every host that could, as the scenario has them
+    sleep_packs_hosts: bool  # where the placement alone would not
     sleep_settings: Mapping[Platform, tuple[str, ...]]  # lines of configuration
     assumptions: tuple[str, ...]
 

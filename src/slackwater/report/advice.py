@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from slackwater.model.advice import Advice, Lever, Trial
-from slackwater.model.units import counted, format_duration
+from slackwater.model.units import format_duration
 from slackwater.report.figures import Column, columns_of, duration, money, number, outcome, percent
-from slackwater.report.wording import change, delay, listed
+from slackwater.report.wording import change, delay, listed, passed_over
 
 PLATFORMS = {"slurm": "Slurm", "kubernetes": "Kubernetes"}
 _MOST = 0.8  # of the best saving on the curve
+_SHORTER = 0.9  # of the mean wait; a smaller fall needs no explaining
 
 
 def name(trial: Trial) -> str:
@@ -36,14 +37,11 @@ def sentences(advice: Advice, currency: str) -> list[str]:
             f"{percent(chosen.saving_pct or 0)} of the carbon: "
             f"{number(baseline.carbon_kg - chosen.carbon_kg)} kg{_bill(baseline, chosen, currency)}."
         )
-        if advice.already_sleeps and chosen.levers[0] == "sleep" and chosen.levers[1:]:
-            said.append(
-                f"Of that, {number(by_levers['sleep',].carbon_kg - chosen.carbon_kg)} kg is still to gain."
-            )
         if baseline.mean_wait_s is not None and chosen.mean_wait_s is not None:
             said.append(
                 delay(baseline.mean_wait_s, chosen.mean_wait_s, chosen.jobs_late - baseline.jobs_late)
             )
+    said += _shorter_waits(advice, by_levers.get(("sleep",)))
     if alone := [t for t in advice.trials if len(t.levers) == 1 and t.saving_pct is not None]:
         alone.sort(key=lambda trial: trial.carbon_kg)
         said.append(
@@ -54,8 +52,8 @@ def sentences(advice: Advice, currency: str) -> list[str]:
 
 def basis(advice: Advice) -> str:
     return (
-        "Savings are of whole sites, against no lever: every job runs at once, at home, on hosts that never "
-        f"sleep. All runs are metered over the same {format_duration(advice.to_ms - advice.from_ms)}. "
+        "Savings are of whole sites, against no lever: every job runs at once, at home, on your hosts as "
+        f"they are. All runs are metered over the same {format_duration(advice.to_ms - advice.from_ms)}. "
         "Each slack is tried with waiting alone."
     )
 
@@ -77,9 +75,9 @@ def columns(advice: Advice, trials: Sequence[Trial], currency: str) -> list[Colu
 
 
 def _headline(advice: Advice) -> str:
-    if advice.already_sleeps and "sleep" in advice.recommended:
-        if others := [lever for lever in advice.recommended if lever != "sleep"]:
-            return f"Your hosts sleep already. Also worth pulling: {listed(others, 'and')}."
+    if advice.already_sleeps:
+        if advice.recommended:
+            return f"Your hosts sleep already. Also worth pulling: {listed(advice.recommended, 'and')}."
         return "Your hosts sleep already, and no other lever is worth pulling."
     if advice.recommended:
         return f"Worth pulling: {listed(advice.recommended, 'and')}."
@@ -91,6 +89,16 @@ def _bill(baseline: Trial, chosen: Trial, currency: str) -> str:
         return ""
     amount = f"{money(abs(baseline.cost - chosen.cost))} {currency}".strip()
     return f" and {amount}" if chosen.cost < baseline.cost else f", for {amount} more"
+
+
+def _shorter_waits(advice: Advice, sleep: Trial | None) -> list[str]:
+    before_s, after_s = advice.baseline.mean_wait_s, sleep.mean_wait_s if sleep else None
+    if not advice.sleep_packs_hosts or not before_s or after_s is None or after_s > _SHORTER * before_s:
+        return []
+    return [
+        "Sleep shortens waits because jobs then fill the hosts that are awake, which keeps whole hosts free "
+        "for large jobs. Try `placement: pack`, which does that without sleep."
+    ]
 
 
 def _pausing(by_levers: dict[tuple[Lever, ...], Trial]) -> list[str]:
@@ -105,13 +113,7 @@ def _pausing(by_levers: dict[tuple[Lever, ...], Trial]) -> list[str]:
 def _passed_over(advice: Advice, chosen: Trial) -> list[str]:
     """Why the cleanest trial is not the one advised."""
     cleanest = min((chosen, *advice.trials), key=lambda trial: trial.carbon_kg)
-    levers = listed(cleanest.levers or ["no lever"], "and").capitalize()
-    more = f"{levers} would save {percent(cleanest.saving_pct or 0)}"
-    if (undone := chosen.jobs_completed - cleanest.jobs_completed) > 0:
-        return [f"{more}, but with {counted(undone, 'job')} fewer completed."]
-    if (late := cleanest.jobs_late - chosen.jobs_late) > 0:
-        return [f"{more}, but with {counted(late, 'more job')} late."]
-    return []
+    return passed_over(listed(cleanest.levers or ["no lever"], "and").capitalize(), cleanest, chosen)
 
 
 def _enough_slack(curve: Sequence[Trial]) -> list[str]:

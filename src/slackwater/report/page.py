@@ -3,6 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from slackwater.model.punctuality import jobs_harmed
 from slackwater.model.results import Comparison
 from slackwater.model.units import counted
 from slackwater.report import advice, charts, figures, history, wording
@@ -32,6 +33,7 @@ def render_page(comparison: Comparison) -> str:
         comparison=comparison,
         baseline=comparison.results[0],
         best=wording.best_policy(comparison),
+        jobs_harmed=jobs_harmed(wording.best_policy(comparison), comparison.results[0]),
         sentences=wording.sentences(comparison),
         subtitle=wording.period(comparison),
         hindsight=comparison.bound and wording.hindsight(comparison, comparison.bound),

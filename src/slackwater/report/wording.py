@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from slackwater.model.advice import Trial
+from slackwater.model.punctuality import jobs_harmed
 from slackwater.model.results import Bound, Comparison, PolicyResult
 from slackwater.model.units import counted, format_duration, to_datetime
 from slackwater.report.figures import duration, number, outcome, percent
@@ -15,11 +17,11 @@ def verdict(comparison: Comparison) -> str:
 
 
 def best_policy(comparison: Comparison) -> PolicyResult:
-    """The baseline's cleanest rival. One that leaves jobs undone ranks below any that does them."""
+    """The baseline's cleanest rival. One that leaves jobs undone, or many late, ranks below the others."""
     baseline, *rivals = comparison.results
     return min(
         rivals,
-        key=lambda rival: (rival.jobs_completed < baseline.jobs_completed, rival.carbon_kg),
+        key=lambda rival: (jobs_harmed(rival, baseline), rival.carbon_kg),
         default=baseline,
     )
 
@@ -36,6 +38,8 @@ def sentences(comparison: Comparison) -> list[str]:
         said.append(f"On the work alone, without idle power, that is {change(best.work_saving_pct)}.")
     if best.mean_wait_s is not None and baseline.mean_wait_s is not None:
         said.append(delay(baseline.mean_wait_s, best.mean_wait_s, best.jobs_late - baseline.jobs_late))
+    cleanest = min((best, *comparison.results[1:]), key=lambda result: result.carbon_kg)
+    said += passed_over(cleanest.name, cleanest, best)
     if comparison.best_site and best.saving_vs_best_site_pct is not None:
         versus = change(best.saving_vs_best_site_pct)
         said.append(f"Against running everything at {comparison.best_site}, it is {versus}.")
@@ -43,6 +47,18 @@ def sentences(comparison: Comparison) -> list[str]:
     if by_share:
         said.append(_shares(comparison.results[-1].name, by_share))
     return said
+
+
+def passed_over(name: str, cleanest: PolicyResult | Trial, chosen: PolicyResult | Trial) -> list[str]:
+    """Why the run that saves most is not the one chosen."""
+    if outcome(cleanest.saving_pct or 0) != "saving":
+        return []
+    more = f"{name} would save {percent(cleanest.saving_pct or 0)}"
+    if (undone := chosen.jobs_completed - cleanest.jobs_completed) > 0:
+        return [f"{more}, but with {counted(undone, 'job')} fewer completed."]
+    if (late := cleanest.jobs_late - chosen.jobs_late) > 0:
+        return [f"{more}, but with {counted(late, 'more job')} late."]
+    return []
 
 
 def hindsight(comparison: Comparison, bound: Bound) -> str:
@@ -114,6 +130,9 @@ def _headline(best: PolicyResult, baseline: PolicyResult, saving_pct: float, sit
         return (
             f"{best.name} completes {counted(undone, 'job')} fewer, so this is not like for like: it {claim}."
         )
+    if jobs_harmed(best, baseline) and outcome(saving_pct) == "saving":
+        late = counted(best.jobs_late - baseline.jobs_late, "more job")
+        return f"{best.name} makes {late} late, so this is not like for like: it {claim}."
     return f"{best.name} {claim}."
 
 

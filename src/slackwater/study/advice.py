@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from slackwater.model.advice import Advice, Lever, Trial
+from slackwater.model.punctuality import jobs_harmed
 from slackwater.model.units import HOUR_MS, MINUTE_MS, SECOND_MS, format_duration
 from slackwater.model.workload import Workload
 from slackwater.policy import built_in
@@ -18,7 +19,6 @@ from slackwater.study.scenario import Scenario
 _CHECKPOINT_MS = 5 * MINUTE_MS
 _SLACKS_MS = [hours * HOUR_MS for hours in (6, 12, 24, 48)]
 _WORTH_PCT = 0.5  # what a lever must add to the saving, in points
-_MORE_LATE = 0.01  # the share of jobs that levers may make late
 
 Levers = tuple[Lever, ...]
 Start = Callable[[Scenario, NamedPolicy, str], Run]  # runs a policy, under a label
@@ -29,7 +29,7 @@ def advise(scenario: Scenario, made: Sequence[Run], start: Start) -> Advice:
 
     def run(levers: Levers, slack_ms: int | None = None) -> Run:
         policy = _policy(scenario, levers)
-        if levers == _as_given(scenario) and not slack_ms and policy in scenario.policies:
+        if levers in ((), _as_given(scenario)) and not slack_ms and policy in scenario.policies:
             return made[scenario.policies.index(policy)]
         label = f"{format_duration(slack_ms)} of slack" if slack_ms else " and ".join(levers) or "no lever"
         return start(_pulling(scenario, levers, slack_ms), policy, f"advice: {label}")
@@ -67,6 +67,7 @@ def advise(scenario: Scenario, made: Sequence[Run], start: Start) -> Advice:
         slack_curve=tuple(trial(("waiting",), each, ms) for ms, each in curve.items()),
         recommended=recommend(nothing, trials).levers,
         already_sleeps=sleep.already_sleeps(scenario.sites),
+        sleep_packs_hosts=sleep.would_pack(scenario.sites),
         sleep_settings=sleep.settings(scenario.sites, workload.log.platform),
         assumptions=tuple(_assumptions(scenario)),
     )
@@ -74,27 +75,23 @@ def advise(scenario: Scenario, made: Sequence[Run], start: Start) -> Advice:
 
 def recommend(baseline: Trial, trials: Sequence[Trial]) -> Trial:
     """The best saving, once each lever has earned its keep, of those that do the work about as punctually."""
-    most_late = baseline.jobs_late + _MORE_LATE * baseline.jobs_completed
-    sound = [t for t in trials if t.jobs_completed >= baseline.jobs_completed and t.jobs_late <= most_late]
+    sound = [trial for trial in trials if not jobs_harmed(trial, baseline)]
     return max([baseline, *sound], key=lambda t: (t.saving_pct or 0.0) - _WORTH_PCT * len(t.levers))
 
 
 def _applicable(scenario: Scenario) -> dict[Lever, bool]:
     workload = scenario.workload
     return {
-        "sleep": sleep.could_sleep(scenario.sites),
+        "sleep": sleep.could_sleep_more(scenario.sites),
         "waiting": bool(workload.flexible.any()),
         "pausing": bool(workload.flexible.any()),
         "moving": len(scenario.sites) > 1 and bool(workload.movable.any()),
     }
 
 
-def _as_given(scenario: Scenario) -> Levers | None:
-    """The levers that the scenario itself pulls. None if only some of its hosts sleep."""
-    sleeps = any(group.sleep for site in scenario.sites for group in site.hosts)
-    if sleeps != sleep.already_sleeps(scenario.sites):
-        return None
-    pulled = {"sleep": sleeps, "pausing": scenario.workload.pausable}
+def _as_given(scenario: Scenario) -> Levers:
+    """The levers that the scenario's own `planner` pulls."""
+    pulled = {"sleep": False, "pausing": scenario.workload.pausable}
     return tuple(
         lever for lever, applies in _applicable(scenario).items() if applies and pulled.get(lever, True)
     )
@@ -113,9 +110,11 @@ def _combinations(scenario: Scenario) -> list[Levers]:
 
 
 def _slacks_ms(workload: Workload) -> list[int]:
-    """Beyond the scenario's own, none so long that the log's end would flatter it."""
+    """The scenario's own is one. Beyond it, none so long that the log's end would flatter it."""
+    if not workload.flexible.any():
+        return []
     most_ms = max(workload.longest_wait_ms, int(np.ptp(workload.log.submitted_ms)) // 10)
-    return [ms for ms in _SLACKS_MS if ms <= most_ms and workload.flexible.any()]
+    return sorted(ms for ms in {*_SLACKS_MS, workload.longest_wait_ms} if 0 < ms <= most_ms)
 
 
 def _pulling(scenario: Scenario, levers: Levers, slack_ms: int | None) -> Scenario:
@@ -128,7 +127,7 @@ def _pulling(scenario: Scenario, levers: Levers, slack_ms: int | None) -> Scenar
         pausable="pausing" in levers,
         pause_ms=_pause_ms(given) if "pausing" in levers else given.pause_ms,
     )
-    sites = sleep.sleeping(scenario.sites) if "sleep" in levers else sleep.awake(scenario.sites)
+    sites = sleep.sleeping(scenario.sites) if "sleep" in levers else scenario.sites
     return replace(scenario, workload=workload, sites=sites)
 
 

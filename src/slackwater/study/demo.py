@@ -27,7 +27,6 @@ sites:
       - count: 80
         cores: 32
         power: {curve: linear, idle: 110 W, peak: 420 W}
-        sleep: {power: 12 W, after: 10min, wake: 3min}
 policies: [run-now, lowest-window, planner]
 """
 

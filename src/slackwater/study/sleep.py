@@ -1,47 +1,55 @@
-"""Sleep as a lever: sites with and without it, and the settings that turn it on in a real cluster."""
+"""Sleep as a lever: sites with it, and the settings that turn it on in a real cluster."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from slackwater.model.inventory import Platform
-from slackwater.model.site import HostGroup, Site, Sleep
+from slackwater.model.site import HostGroup, Site, Sleep, Weigher
 from slackwater.model.units import MINUTE_MS, SECOND_MS, format_duration
 
 _GUESS = Sleep(power_w=10.0, after_ms=10 * MINUTE_MS, wake_ms=3 * MINUTE_MS)
 
 
-def could_sleep(sites: Sequence[Site]) -> bool:
-    return bool(_sleepers(sites))
+def could_sleep_more(sites: Sequence[Site]) -> bool:
+    return any(not group.sleep for group in _sleepers(sites))
 
 
 def already_sleeps(sites: Sequence[Site]) -> bool:
-    return could_sleep(sites) and all(group.sleep for group in _sleepers(sites))
+    return bool(_sleepers(sites)) and not could_sleep_more(sites)
 
 
-def awake(sites: Sequence[Site]) -> tuple[Site, ...]:
-    return _with_sleep(sites, lambda group: None)
+def would_pack(sites: Sequence[Site]) -> bool:
+    """Sleeping hosts are a last resort, so sleep packs jobs even where the placement does not."""
+    return any(could_sleep_more([s]) and s.scheduler.weights.get(Weigher.LOAD, 0) <= 0 for s in sites)
 
 
 def sleeping(sites: Sequence[Site]) -> tuple[Site, ...]:
-    return _with_sleep(sites, _sleep_of)
+    return tuple(
+        replace(
+            site, hosts=tuple(replace(g, sleep=_sleep_of(g)) if _could(site, g) else g for g in site.hosts)
+        )
+        for site in sites
+    )
 
 
 def assumptions(sites: Sequence[Site]) -> Iterator[str]:
-    if not could_sleep(sites):
+    if already_sleeps(sites):
+        yield "Sleep was not tried, as the hosts sleep already."
+    elif not could_sleep_more(sites):
         yield "Sleep was not tried, as all hosts are rented or have a background load."
-    for sleep, given in dict.fromkeys((_sleep_of(g), bool(g.sleep)) for g in _sleepers(sites)):
+    for sleep in dict.fromkeys(_sleep_of(group) for group in _sleepers(sites) if not group.sleep):
         yield (
-            f"Sleep: an empty host drops to {sleep.power_w:g} W after {format_duration(sleep.after_ms)}, and "
-            f"takes {format_duration(sleep.wake_ms)} to wake."
-            + ("" if given else " That is a guess: set `sleep` on the hosts.")
+            f"Sleep: an empty host that now stays awake drops to {sleep.power_w:g} W after "
+            f"{format_duration(sleep.after_ms)}, and takes {format_duration(sleep.wake_ms)} to wake. "
+            "That is a guess."
         )
 
 
 def settings(sites: Sequence[Site], platform: Platform | None) -> dict[Platform, tuple[str, ...]]:
     """For the platform that the log came from, or else both. They suit the slowest of the hosts."""
-    sleeps = [_sleep_of(group) for group in _sleepers(sites)]
-    if not sleeps:
+    if not could_sleep_more(sites):
         return {}
+    sleeps = [_sleep_of(group) for group in _sleepers(sites)]
     after_s = max(1, max(sleep.after_ms for sleep in sleeps) // SECOND_MS)
     give_up_s = max(60, 2 * max(sleep.wake_ms for sleep in sleeps) // SECOND_MS)
     lines: dict[Platform, tuple[str, ...]] = {
@@ -75,12 +83,3 @@ def _could(site: Site, group: HostGroup) -> bool:
 
 def _sleep_of(group: HostGroup) -> Sleep:
     return group.sleep or replace(_GUESS, power_w=min(_GUESS.power_w, group.power.idle_w))
-
-
-def _with_sleep(sites: Sequence[Site], sleep_of: Callable[[HostGroup], Sleep | None]) -> tuple[Site, ...]:
-    return tuple(
-        replace(
-            site, hosts=tuple(replace(g, sleep=sleep_of(g)) if _could(site, g) else g for g in site.hosts)
-        )
-        for site in sites
-    )
