@@ -27,6 +27,7 @@ lint: .venv/installed
 
 benchmarks: .venv/installed
 	$(BIN)/python benchmarks/replay.py
+	$(BIN)/python benchmarks/planner.py
 
 lock: .venv/installed
 	$(BIN)/pip install --quiet uv

@@ -6,6 +6,8 @@ from tempfile import TemporaryDirectory
 
 from measure import measure, simulate, yardstick_s
 
+POLICIES_BY_LOAD = {0.7: ("run-now", "lowest-window", "planner"), 1.3: ("run-now", "lowest-window")}
+
 
 def main(scratch):
     y_s = yardstick_s()
@@ -23,10 +25,10 @@ def main(scratch):
     show("demo", measure(*demo, repeats=3, environment=cache))
     if sys.argv[1:]:
         show(Path(sys.argv[1]).name, simulate(*sys.argv[1:], repeats=3, environment=cache))
-    for load in (0.7, 1.3):
+    for load, policies in POLICIES_BY_LOAD.items():
         for jobs in (100_000, 1_000_000):
             measure(Path(__file__).with_name("workloads.py"), scratch, jobs, load)
-            for policy in ("run-now", "lowest-window"):
+            for policy in policies:
                 cost = simulate(scratch / "scenario.json", "--set", f"policies=[{policy}]", environment=cache)
                 show(f"{jobs:,} jobs, load {load:.0%}, {policy}", cost)
 
