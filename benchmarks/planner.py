@@ -18,8 +18,10 @@ def round_s(scenario, jobs):
     policy, taken_s = Planner(), []
 
     class Timed:
+        round_ms = policy.round_ms  # or the replay calls it for each arrival, which takes minutes
+
         def decide(self, view):
-            if len(view.held) == jobs and view.now_ms % 3_600_000 == 0:
+            if view.now_ms % self.round_ms == 0 and len(view.held) == jobs:
                 began_s = time.process_time()
                 decided = sum(np.size(getattr(each, "jobs", ())) for each in policy.decide(view))
                 assert taken_s or decided == jobs, f"it decided {decided} jobs"
