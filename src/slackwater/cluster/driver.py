@@ -1,7 +1,7 @@
 """Runs one policy against a simulated cluster."""
 
 import heapq
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from slackwater.model.errors import InputError
 from slackwater.model.site import Site
 from slackwater.model.units import DAY_MS, HOUR_MS, NEVER_MS
 from slackwater.model.workload import Workload
-from slackwater.policy.protocol import CallAgain, JobDecision, Policy
+from slackwater.policy.protocol import CallAgain, JobDecision, Policy, decisions_of
 
 ISSUE_EVERY_MS = HOUR_MS  # forecasts and learned run times are renewed on the hour
 MAX_RECORDS = 50_000_000  # about 3 GiB of spans
@@ -61,8 +61,8 @@ class Replay:
     def timings(self) -> Table:
         return self._cluster.timings[: self._globals["timings"]]
 
-    def run(self, policy: Policy, tick_ms: int) -> Outcomes:
-        """Play until every job has ended."""
+    def run(self, policy: Policy, tick_ms: int, stand_in: Policy | None = None) -> Outcomes:
+        """Play until every job has ended. A `stand_in` is called in the policy's place, at its times."""
         submitted_ms = self._workload.log.submitted_ms
         on_arrival_only = vars(type(policy)).get("on_arrival_only", False)  # a promise is not inherited
         # With no forecast to renew and no run time to learn, nothing that it knows changes on the hour.
@@ -84,7 +84,9 @@ class Replay:
             batched = on_arrival_only or (round_ms and now_ms < next_round_ms)
             arrived = self._admit(batch_end_ms if batched else now_ms + 1)
             if arrived.size or now_ms == self._calls_asked_ms[0] or self._needs_ticks():
-                self._call(policy, arrived, now_ms, _arrivals_only if batched else self._unfinished)
+                self._call(
+                    stand_in or policy, arrived, now_ms, _arrivals_only if batched else self._unfinished
+                )
                 next_round_ms = batch_end_ms
             ticking = not on_arrival_only and self._needs_ticks()
             next_tick_ms = now_ms - now_ms % tick_ms + tick_ms if ticking else NEVER_MS
@@ -143,9 +145,7 @@ class Replay:
         view = SimulatedView(
             self._cluster, self._workload, self._site_views, self._pools, arrived, unfinished
         )
-        # All decisions are gathered first, so that the view stays a snapshot.
-        decided = policy.decide(view) or ()
-        for decision in list(decided) if isinstance(decided, Iterable) else [decided]:
+        for decision in decisions_of(policy, view):
             if isinstance(decision, JobDecision):
                 self._decisions.carry_out(self._cluster, decision)
             elif not isinstance(decision, CallAgain):

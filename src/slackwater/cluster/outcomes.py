@@ -22,12 +22,12 @@ class Outcomes:
         self.had_estimate: Bools = jobs["estimate_ms"] != UNKNOWN
         self.completed: Bools = self.state == JobState.COMPLETED.value
         self.rejected: Bools = self.state == JobState.REJECTED.value
-        self._out_of_slack: Bools = jobs["out_of_slack"].copy()
+        self.out_of_slack: Bools = jobs["out_of_slack"].copy()
         self._decisions = decisions
 
     def reasons(self) -> Iterator[str]:
         """The policy's last word, then what the driver and the cluster did."""
-        columns = (column.tolist() for column in (self._out_of_slack, self.failures, self.state))
+        columns = (column.tolist() for column in (self.out_of_slack, self.failures, self.state))
         for reason, out_of_slack, failures, state in zip(self._decisions.reasons(), *columns, strict=True):
             if out_of_slack:
                 reason += " Released when it had no slack left."

@@ -6,7 +6,7 @@ import numpy as np
 
 from slackwater.cluster.state import MILLI
 from slackwater.meter.curves import power_w
-from slackwater.meter.sites import idle_hosts_w
+from slackwater.meter.load import idle_hosts_w
 from slackwater.model.arrays import Floats, Ints, Table
 from slackwater.model.errors import InputError
 from slackwater.model.power import PowerModel

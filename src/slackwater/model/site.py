@@ -41,6 +41,7 @@ class HostGroup:
     gpu_mhz: float | None = None  # likewise, of one whole GPU
     gpu_cores: int | None = None  # of one GPU. Jobs then ask for these, from a pool of all the host's GPUs
     partitions: tuple[str, ...] = ()  # whose jobs it takes; none means all
+    embodied_kg_per_h: float = 0.0  # the carbon of making one, over its lifetime
 
     def serves(self, partition: str) -> bool:
         return not self.partitions or partition in self.partitions
@@ -164,6 +165,9 @@ class Battery:
     initial_kwh: float = 0.0
     embodied_kg: float = 0.0
     lifetime_ms: int | None = None  # over which the embodied carbon is spread
+
+    def embodied_kg_in(self, period_ms: int) -> float:
+        return self.embodied_kg * period_ms / (self.lifetime_ms or inf)
 
 
 @dataclass(frozen=True, eq=False)

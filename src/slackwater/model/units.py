@@ -57,6 +57,7 @@ TIME = Dimension(
             "h hr hrs hour hours": HOUR_MS,
             "d day days": DAY_MS,
             "w week weeks": WEEK_MS,
+            "y year years": 365 * DAY_MS,
         }
     ),
 )

@@ -78,6 +78,12 @@ class Policy(Protocol):
     def decide(self, view: View) -> Iterable[Decision]: ...
 
 
+def decisions_of(policy: Policy, view: View) -> list[Decision]:
+    """All are gathered before any is carried out, so that the view stays a snapshot."""
+    decided = policy.decide(view) or ()
+    return list(decided) if isinstance(decided, Iterable) else [decided]
+
+
 def _shown(name: str, value: Any) -> Any:
     if name.endswith("_at"):
         return format_instant(int(value))

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,12 +23,28 @@ from slackwater.study.policies import NamedPolicy
 from slackwater.study.run import Run, saving_pct
 from slackwater.study.scenario import Scenario
 
+if TYPE_CHECKING:
+    from slackwater.study.recording import Recording
+
 OnProgress = Callable[[str, float], None]  # what is being run, and the share of its jobs that have ended
 _NOTHING = 1e-6  # a share of carbon that is only rounding
 
 
-def compare(scenario: Scenario, on_progress: OnProgress = lambda name, done: None) -> Comparison:
-    """Replay the jobs under each policy. Savings are against the first."""
+def compare(
+    scenario: Scenario,
+    on_progress: OnProgress = lambda name, done: None,
+    ledger: str | PathLike[str] | None = None,
+) -> Comparison:
+    """Replay the jobs under each policy. Savings are against the first. `ledger` names a new file to record in."""
+    if ledger is None:
+        return _compare(scenario, on_progress, None)
+    from slackwater.study.recording import recording_to  # so that other runs pay nothing for it
+
+    with recording_to(Path(ledger), scenario) as recording:
+        return _compare(scenario, on_progress, recording)
+
+
+def _compare(scenario: Scenario, on_progress: OnProgress, recording: "Recording | None") -> Comparison:
     study = _Study(scenario, on_progress)
     log = scenario.workload.log
     if not covered(
@@ -33,9 +52,11 @@ def compare(scenario: Scenario, on_progress: OnProgress = lambda name, done: Non
     ):  # no need to run to find out
         study.require_coverage(int((log.submitted_ms + log.duration_ms).max()))
 
-    runs = [study.run(policy, scenario.workload, policy.name) for policy in scenario.policies]
+    runs = [study.start(scenario, policy, policy.name, recording) for policy in scenario.policies]
     to_ms = max(run.to_ms for run in runs)
     study.require_coverage(to_ms)
+    if recording:
+        recording.finish(runs, to_ms)
     best_site = study.best_site(runs[0], to_ms) if len(scenario.sites) > 1 else None
     bound = study.bound(runs[0]) if scenario.bound else None
     results = tuple(_result(scenario, run, to_ms, runs[0], best_site, bound) for run in runs)
@@ -81,9 +102,13 @@ class _Study:
     def run(self, policy: NamedPolicy, workload: Workload, label: str) -> Run:
         return self.start(replace(self._scenario, workload=workload), policy, label)
 
-    def start(self, scenario: Scenario, policy: NamedPolicy, label: str) -> Run:
-        jobs = len(scenario.workload.log)
-        return Run(scenario, policy, scenario.workload, lambda ended: self._on_progress(label, ended / jobs))
+    def start(
+        self, scenario: Scenario, policy: NamedPolicy, label: str, recording: "Recording | None" = None
+    ) -> Run:
+        jobs, witness = len(scenario.workload.log), recording.witness if recording else None
+        return Run(
+            scenario, policy, scenario.workload, lambda ended: self._on_progress(label, ended / jobs), witness
+        )
 
     def require_coverage(self, to_ms: int) -> None:
         require_coverage(self._scenario.signals, self.from_ms, to_ms, self._scenario.workload.longest_wait_ms)

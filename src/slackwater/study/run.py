@@ -13,18 +13,25 @@ from slackwater.model.arrays import Bools, Floats, Table
 from slackwater.model.spans import Activity
 from slackwater.model.units import SECOND_MS, UNKNOWN
 from slackwater.model.workload import Workload
+from slackwater.policy import Policy
 from slackwater.study.policies import NamedPolicy
 from slackwater.study.scenario import Scenario
 
 
 class Run:
     def __init__(
-        self, scenario: Scenario, policy: NamedPolicy, workload: Workload, on_progress: Callable[[int], None]
+        self,
+        scenario: Scenario,
+        policy: NamedPolicy,
+        workload: Workload,
+        on_progress: Callable[[int], None],
+        witness: Callable[[NamedPolicy, Policy], Policy] | None = None,
     ) -> None:
         self.name, self._workload, self._sites = policy.name, workload, scenario.sites
         self._replay = Replay(workload, scenario.sites, scenario.outlooks, scenario.seed, on_progress)
         with policy.blamed():
-            self.jobs = self._replay.run(policy.make(), scenario.tick_ms)
+            made = policy.make()
+            self.jobs = self._replay.run(made, scenario.tick_ms, witness(policy, made) if witness else None)
         self.from_ms, self.to_ms = int(workload.log.submitted_ms[0]), int(self.jobs.finished_ms.max())
         self._readings: dict[int, Reading] = {}
 
@@ -42,6 +49,10 @@ class Run:
     @property
     def spans(self) -> Table:
         return self._replay.spans
+
+    @property
+    def timings(self) -> Table:
+        return self._replay.timings
 
     @property
     def waits_s(self) -> Floats:

@@ -36,6 +36,7 @@ class Scenario:
     sites: tuple[Site, ...]
     policies: tuple[NamedPolicy, ...]
     outlooks: tuple[Outlooks, ...]  # by site
+    forecast: str  # the name of their model
     tick_ms: int
     seed: int
     flexible_shares: tuple[float, ...]
@@ -81,6 +82,7 @@ def build(document: Document, overrides: Mapping[str, object], readers: Readers)
         sites=sites,
         policies=policies,
         outlooks=outlooks,
+        forecast=keys.forecast,
         tick_ms=keys.tick,
         seed=keys.seed,
         flexible_shares=tuple(sorted(set(keys.flexible_shares))),

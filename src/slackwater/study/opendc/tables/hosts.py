@@ -6,7 +6,7 @@ import numpy as np
 
 from slackwater.formats.tables.arrow import blanked, to_arrow
 from slackwater.meter.curves import power_w
-from slackwater.meter.sites import idle_hosts_w
+from slackwater.meter.load import idle_hosts_w
 from slackwater.meter.work import NO_POWER
 from slackwater.model.arrays import Floats, Ints, Table
 from slackwater.model.demand import capacities

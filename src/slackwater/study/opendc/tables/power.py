@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from slackwater.meter import SiteReading
-from slackwater.meter.sites import idle_hosts_w
+from slackwater.meter.load import idle_hosts_w
 from slackwater.model.arrays import Floats, Ints
 from slackwater.model.signal import Signal
 from slackwater.model.site import Site

@@ -1,0 +1,64 @@
+"""The model's objects as JSON, and back."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from slackwater.ledger.chain import BrokenError
+from slackwater.model.power import MAX_POINTS
+from slackwater.model.site import MAX_GPUS_PER_HOST, MAX_HOSTS, Battery, HostGroup, Rent, Site
+
+_Value = TypeVar("_Value")
+
+
+@dataclass(frozen=True)
+class SiteFacts:
+    """What the meter needs of a site, besides its signals."""
+
+    name: str
+    hosts: tuple[HostGroup, ...]
+    pue: float
+    background_w: float
+    rent: Rent | None
+    battery: Battery | None
+    has_solar: bool
+    has_price: bool
+
+    def __post_init__(self) -> None:
+        sound = all(
+            g.count > 0
+            and g.cores > 0
+            and 0 <= g.gpus <= MAX_GPUS_PER_HOST
+            and len(g.power.points) <= MAX_POINTS
+            for g in self.hosts
+        )
+        if not sound or not 0 < sum(group.count for group in self.hosts) <= MAX_HOSTS:
+            raise ValueError(f"{self.name} has hosts that no scenario could")
+
+    @classmethod
+    def of(cls, site: Site) -> "SiteFacts":
+        signals = site.solar is not None, site.prices is not None
+        return cls(site.name, site.hosts, site.pue, site.background_w, site.rent, site.battery, *signals)
+
+
+def to_plain(value: object) -> Any:
+    """Of a dataclass. JSON has no infinity, so that becomes text."""
+    return json.loads(_adapter(type(value)).dump_json((value,), warnings=False))[0]
+
+
+def from_plain(kind: Callable[..., _Value], plain: object) -> _Value:
+    try:
+        values: tuple[_Value] = _adapter(kind).validate_python([plain])
+    except ValidationError as error:
+        raise BrokenError(f"a record cannot be read: {error.errors()[0]['msg']}.") from None
+    return values[0]
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    # Only a type that is not a dataclass itself may be given settings.
+    return TypeAdapter(tuple[kind], config=ConfigDict(ser_json_inf_nan="strings"))

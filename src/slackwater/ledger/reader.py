@@ -1,0 +1,176 @@
+"""Reads a ledger as it stood at one moment, whatever is written meanwhile."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from slackwater.ledger.chain import BrokenError, Chain, Range, Record
+from slackwater.ledger.tables import CHARGES, REQUESTS, SIGNAL, Kind, decode, numbers
+from slackwater.model.arrays import Ints
+from slackwater.model.errors import InputError, unknown
+from slackwater.model.signal import Signal
+
+
+@contextmanager
+def open_ledger(path: Path) -> Iterator["Ledger"]:
+    with closing(Chain(path)) as chain, chain.transaction():
+        yield Ledger(chain)
+
+
+@dataclass(frozen=True)
+class Statement:
+    """The energy, carbon and money of one run in one period. Its charges are the records just before it."""
+
+    record: Record
+    from_ms: int
+    to_ms: int
+    sites: Sequence[dict[str, Any]]  # each has the FIGURES; None where one does not apply
+
+    @classmethod
+    def of(cls, record: Record) -> "Statement":
+        return cls(record, record.from_ms or 0, record.to_ms or 0, record.facts["sites"])
+
+
+class Ledger:
+    """With `last`, it sees no record after that one."""
+
+    def __init__(self, chain: Chain, last: int = 2**62) -> None:
+        self.chain, self._last = chain, last
+
+    def as_of(self, number: int) -> "Ledger":
+        return Ledger(self.chain, number)
+
+    def records(
+        self, kind: str, run: str | None = None, period: Range | None = None, jobs: Range | None = None
+    ) -> Iterator[Record]:
+        return self.chain.records(kind, run, period, jobs, (1, self._last))
+
+    def latest(self, kind: str, run: str | None = None) -> Record:
+        if not (found := list(self.records(kind, run))):
+            raise InputError(f"{self.chain.path} records no {kind} yet.")
+        return found[-1]
+
+    @property
+    def about(self) -> dict[str, Any]:
+        """Its `origin`, `title`, `currency` and whether its data is `generated`."""
+        return self.latest("ledger").facts
+
+    @property
+    def sites(self) -> list[dict[str, Any]]:
+        return list(self.latest("sites").facts["sites"])
+
+    @property
+    def runs(self) -> list[str]:
+        """The first is the baseline."""
+        return list(dict.fromkeys(record.run for record in self.records("policy")))
+
+    def run_named(self, name: str | None) -> str:
+        """Default: the last."""
+        if name is not None and name not in self.runs:
+            raise InputError(f"{self.chain.path}: {unknown('policy', name, self.runs)}")
+        return name or (self.runs or [self.latest("policy").run])[-1]
+
+    def rows_of(self, record: Record, columns: list[str] | None = None) -> pa.Table:
+        return decode(record, self.chain.block(record), columns)
+
+    def blocks(
+        self, kind: Kind, run: str = "", period: Range | None = None, jobs: Ints | None = None
+    ) -> Iterator[pa.Table]:
+        """Block by block, the rows that meet a period, and are of some jobs. Those must be in order."""
+        if jobs is not None and not len(jobs):
+            return
+        for record in self.records(
+            kind.name, run, period, None if jobs is None else (int(jobs[0]), int(jobs[-1]))
+        ):
+            if jobs is None or _any_within(jobs, record):
+                yield _selected(self.rows_of(record), kind, period, jobs)
+
+    def rows(
+        self, kind: Kind, run: str = "", period: Range | None = None, jobs: Ints | None = None
+    ) -> pa.Table:
+        return joined(kind, list(self.blocks(kind, run, period, jobs)))
+
+    def jobs_with_id(self, job_id: str) -> Ints:
+        """A log may use an id more than once."""
+        blocks = (self.rows_of(record, ["job", "id"]) for record in self.records(REQUESTS.name))
+        found = sorted(
+            job for rows in blocks for job in rows["job"].filter(pc.equal(rows["id"], job_id)).to_pylist()
+        )
+        if not found:
+            raise InputError(f"{self.chain.path} has no job with the id {job_id!r}.")
+        return np.array(found, np.int64)
+
+    def signal_records(self, site: str, what: str, period: Range | None = None) -> list[Record]:
+        """`what` is grid, solar or price."""
+        named = {"site": site, "what": what}.items()
+        return [record for record in self.records(SIGNAL.name, "", period) if named <= record.facts.items()]
+
+    def signal(self, site: str, what: str, period: Range | None = None) -> Signal | None:
+        """With its corrections. It may reach beyond the period."""
+        signal = None
+        for record in self.signal_records(site, what, period):
+            part = steps_as_signal(self.rows_of(record))
+            signal = part if signal is None else overlaid(signal, part)
+        return signal
+
+    def statements(self, run: str, period: Range | None = None) -> list[Statement]:
+        """In order of time. One that was restated counts in its last form."""
+        by_start = {record.from_ms: record for record in self.records("statement", run, period)}
+        return sorted(map(Statement.of, by_start.values()), key=lambda statement: statement.from_ms)
+
+    def charges(self, statement: Statement, jobs: Ints | None = None) -> pa.Table:
+        """A row for each job and site."""
+        own = statement.record.number - statement.record.facts["blocks"], statement.record.number - 1
+        records = self.chain.records(CHARGES.name, statement.record.run, numbers=own)
+        blocks = (self.rows_of(record) for record in records if jobs is None or _any_within(jobs, record))
+        return joined(CHARGES, [_selected(rows, CHARGES, None, jobs) for rows in blocks])
+
+
+def joined(kind: Kind, blocks: list[pa.Table]) -> pa.Table:
+    return pa.concat_tables([kind.schema.empty_table(), *blocks], promote_options="default")
+
+
+def signal_as_steps(signal: Signal) -> pa.Table:
+    """What is not known has no row."""
+    steps = SIGNAL.table(
+        {"from_ms": signal.edges_ms[:-1], "to_ms": signal.edges_ms[1:], "value": signal.values}
+    )
+    return steps.filter(~np.isnan(signal.values))
+
+
+def steps_as_signal(steps: pa.Table) -> Signal:
+    from_ms, to_ms = (numbers(steps[name], 0) for name in ("from_ms", "to_ms"))
+    if not len(steps) or (from_ms >= to_ms).any() or (to_ms[:-1] > from_ms[1:]).any():
+        raise BrokenError("the steps of a signal overlap or are out of order.")
+    edges_ms = np.union1d(from_ms, to_ms)
+    values = np.full(len(edges_ms) - 1, np.nan)
+    values[edges_ms.searchsorted(from_ms)] = numbers(steps["value"])
+    return Signal(edges_ms, values)
+
+
+def overlaid(old: Signal, new: Signal) -> Signal:
+    edges_ms = np.union1d(old.edges_ms, new.edges_ms)
+    values = new.at(edges_ms[:-1])
+    return Signal(edges_ms, np.where(np.isnan(values), old.at(edges_ms[:-1]), values))
+
+
+def _any_within(jobs: Ints, record: Record) -> bool:
+    return bool(jobs.searchsorted(record.first_job or 0) < jobs.searchsorted(record.last_job or 0, "right"))
+
+
+def _selected(rows: pa.Table, kind: Kind, period: Range | None, jobs: Ints | None) -> pa.Table:
+    kept = np.ones(len(rows), bool)
+    if period:
+        kept &= (numbers(rows[kind.times[-1]], 0) >= period[0]) & (
+            numbers(rows[kind.times[0]], 0) <= period[1]
+        )
+    if jobs is not None:
+        job = numbers(rows["job"], -1)
+        kept &= jobs.take(jobs.searchsorted(job), mode="clip") == job
+    return rows if kept.all() else rows.filter(kept)

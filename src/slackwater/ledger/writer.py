@@ -1,0 +1,143 @@
+"""Adds to a ledger, from a simulation or a live cluster alike."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from slackwater.ledger.chain import Chain, Range
+from slackwater.ledger.metering import meter_period
+from slackwater.ledger.plain import SiteFacts, to_plain
+from slackwater.ledger.reader import Ledger, signal_as_steps
+from slackwater.ledger.tables import BLOCK_ROWS, CHARGES, SIGNAL, SPANS, USAGE, Kind, encode, numbers
+from slackwater.model.errors import InputError, unknown
+from slackwater.model.signal import Grid, IntensityKind, Signal
+from slackwater.model.site import Site
+from slackwater.model.units import format_instant
+
+
+def create_ledger(path: Path, origin: str, title: str, currency: str = "", generated: bool = False) -> None:
+    """`origin` is `simulation`, or names the kind of live cluster."""
+    about = {"origin": origin, "title": title, "currency": currency, "generated": generated}
+    Chain.create(path, about | {"slackwater": version("slackwater")})
+
+
+@contextmanager
+def open_writer(path: Path) -> Iterator["Writer"]:
+    with closing(Chain(path, write=True)) as chain:
+        yield Writer(chain)
+
+
+class Writer:
+    """What a method adds is on disk when it returns. Adding what is there already changes nothing."""
+
+    def __init__(self, chain: Chain) -> None:
+        self._chain, self.ledger = chain, Ledger(chain)
+
+    def together(self) -> AbstractContextManager[None]:
+        """All that is added within reaches the disk at its end, or none of it does."""
+        return self._chain.transaction()
+
+    def sites(self, sites: Sequence[Site], utilisation: float = 1.0, slows_down: bool = False) -> None:
+        """They hold for the periods that are closed from now on. Their signals are added apart."""
+        plain = [to_plain(SiteFacts.of(site)) for site in sites]
+        about = {"sites": plain, "utilisation": utilisation, "slows_down": slows_down}
+        with self.together():
+            if [record.facts for record in self.ledger.records("sites")][-1:] != [about]:
+                self._chain.append("sites", "", about)
+
+    def policy(self, run: str, about: Mapping[str, object]) -> None:
+        """A policy begins to decide for a run, knowing nothing."""
+        with self.together():
+            self._chain.append("policy", run, about)
+
+    def grid(self, site: str, grid: Grid, period: Range) -> int:
+        """Return how many steps that were recorded before have been corrected."""
+        with self.together():
+            for record in self.ledger.signal_records(site, "grid")[:1]:
+                if (before := IntensityKind(**record.facts["kind"])).differs_from(grid.kind):
+                    raise InputError(f"{grid.source} is {grid.kind}, but the ledger's signal is {before}.")
+            steps = grid.g_per_kwh.between(*period)
+            return self.signal(site, "grid", steps, source=grid.source, kind=asdict(grid.kind))
+
+    def signal(self, site: str, what: str, signal: Signal, **about: object) -> int:
+        """Steps that differ from those recorded are corrections, and closed periods are stated anew."""
+        with self.together():
+            if site not in (names := [each["name"] for each in self.ledger.sites]):
+                raise InputError(unknown("site", site, names))
+            corrected = 0
+            if known := self.ledger.signal(site, what, (signal.from_ms, signal.to_ms)):
+                edges_ms = np.union1d(signal.edges_ms, known.edges_ms.clip(signal.from_ms, signal.to_ms))
+                old, new = known.at(edges_ms[:-1]), signal.at(edges_ms[:-1])
+                signal = Signal(edges_ms, np.where(old == new, np.nan, new))
+                corrected = int((~np.isnan(old + signal.values)).sum())
+            about |= {"site": site, "what": what, "corrects": corrected}
+            if period := self._append(SIGNAL, "", signal_as_steps(signal), about):
+                for run in self.ledger.runs:
+                    self._restate(run, period)
+            return corrected
+
+    def rows(self, kind: Kind, run: str, columns: Mapping[str, Any] | pa.Table, **about: object) -> None:
+        """Of two rows for one event, the first stands."""
+        with self.together():
+            rows = self._without_repeats(kind, run, kind.table(columns))
+            period = self._append(kind, run, rows, about)
+            if kind is SPANS and period:
+                self._restate(run, period)
+            if kind is USAGE and (jobs := kind.jobs_of(rows)):
+                for record in list(self.ledger.records(CHARGES.name, jobs=jobs)):
+                    self._restate(record.run, (record.from_ms or 0, (record.to_ms or 0) - 1))
+
+    def close_period(self, run: str, from_ms: int, to_ms: int) -> None:
+        """State its energy, carbon and money, from the spans and signals that have been added."""
+        with self.together():
+            met = [
+                (each.from_ms, each.to_ms) for each in self.ledger.statements(run, (from_ms + 1, to_ms - 1))
+            ]
+            if met and met != [(from_ms, to_ms)]:
+                raise InputError(f"part of the period from {format_instant(from_ms)} is closed already.")
+            if not met:
+                self._state(run, from_ms, to_ms)
+
+    def _state(self, run: str, from_ms: int, to_ms: int, **about: object) -> None:
+        metered, before = meter_period(self.ledger, run, from_ms, to_ms), self._chain.head[0]
+        self._append(CHARGES, run, metered.charges, {})
+        about |= {"sites": metered.sites, "blocks": self._chain.head[0] - before}
+        self._chain.append("statement", run, about, period=(from_ms, to_ms))
+
+    def _restate(self, run: str, period: Range) -> None:
+        if any(site["battery"] for site in self.ledger.sites):  # its charge carries a change forward
+            period = period[0], 2**62
+        for old in self.ledger.statements(run, (period[0] + 1, period[1])):
+            self._state(run, old.from_ms, old.to_ms, restates=old.record.number)
+
+    def _append(self, kind: Kind, run: str, rows: pa.Table, about: Mapping[str, object]) -> Range | None:
+        """Return the period of the rows."""
+        for first in range(0, len(rows), BLOCK_ROWS):
+            block = rows.slice(first, BLOCK_ROWS)
+            self._chain.append(
+                kind.name, run, about, encode(block), kind.period_of(block), kind.jobs_of(block)
+            )
+        return kind.period_of(rows)
+
+    def _without_repeats(self, kind: Kind, run: str, rows: pa.Table) -> pa.Table:
+        if not kind.identity or not len(rows):
+            return rows
+        by_time = kind is SPANS  # some have no job
+        records = self.ledger.records(
+            kind.name, run, kind.period_of(rows) if by_time else None, None if by_time else kind.jobs_of(rows)
+        )
+        names = list(kind.identity)
+        every = pa.concat_tables(
+            [*(self.ledger.rows_of(record, names) for record in records), rows.select(names)]
+        )
+        numbered = every.append_column("row", pa.array(np.arange(len(every)) - len(every) + len(rows)))
+        first = numbered.group_by(names, use_threads=False).aggregate([("row", "min")])["row_min"]
+        new = np.sort(numbers(first.filter(pc.greater_equal(first, 0))))
+        return rows if len(new) == len(rows) else rows.take(new)
