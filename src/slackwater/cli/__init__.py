@@ -8,6 +8,7 @@ from slackwater.cli import (
     data,
     forecasting,  # noqa: F401
     generate,
+    ledger,
     study,
 )
 from slackwater.cli.commands import app
@@ -19,6 +20,7 @@ BAD_INPUT = 2
 app.command(epilog=generate.EXAMPLE)(generate.generate)
 app.command(epilog=study.EXAMPLE)(study.study)
 app.add_typer(data.app, name="data")
+app.add_typer(ledger.app, name="ledger")
 
 
 def main() -> None:

@@ -59,7 +59,7 @@ Workers = Annotated[
 Dask = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Send the runs to this Dask scheduler instead.")
 ]
-_OUT = typer.Option(metavar="DIR", help="Write report.html, summary.json and a table of jobs here.")
+_OUT = typer.Option(metavar="DIR", help="Write report.html, summary.json, tables of jobs and a ledger here.")
 
 
 def _print_version(asked: bool) -> None:
@@ -109,6 +109,7 @@ def simulate(
     workers: Workers = None,
     dask: Dask = None,
     out: Annotated[Path | None, _OUT] = None,
+    no_ledger: Annotated[bool, typer.Option("--no-ledger", help="Leave the ledger out of --out.")] = False,
     as_json: Json = False,
 ) -> None:
     """Replay jobs under each policy: carbon, delay and cost."""
@@ -138,7 +139,7 @@ def simulate(
         loader = partial(load, scenario, overrides)
     if workers or dask:
         raise InputError("--workers and --dask share out many runs: an OpenDC experiment's, or a sweep's.")
-    return output.compare_and_show(loader, out, as_json)
+    return output.compare_and_show(loader, out, as_json, with_ledger=not no_ledger)
 
 
 @app.command(epilog="Example: slackwater sweep scenario.yaml --vary jobs.slack=6h,24h --vary seed=1..10")

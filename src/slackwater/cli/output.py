@@ -4,7 +4,7 @@ import json
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,27 +13,48 @@ if TYPE_CHECKING:
     from slackwater.study.compare import OnProgress
     from slackwater.study.scenario import Scenario
 
+LEDGER_FILE = "ledger.sqlite"
+
 _REDRAW_S = 0.1
 
 
-def compare_and_show(load: Callable[[], "Scenario"], out: Path | None, as_json: bool) -> None:
+def compare_and_show(
+    load: Callable[[], "Scenario"], out: Path | None, as_json: bool, with_ledger: bool = True
+) -> None:
     from rich.console import Console
 
     from slackwater.report import print_comparison, write_results
     from slackwater.study.compare import compare
 
-    with _working() as on_progress:
-        comparison = compare(load(), on_progress)
+    comparison = None
     try:
-        if out:  # first, since whoever reads standard output may have left
-            write_results(comparison, out)
+        with ExitStack() as drafts:
+            with _working() as on_progress:
+                scenario = load()
+                ledger = drafts.enter_context(_draft_ledger(out)) if out and with_ledger else None
+                comparison = compare(scenario, on_progress, ledger)
+            if out:  # first, since whoever reads standard output may have left
+                write_results(comparison, out)
     finally:
-        if as_json:
+        if comparison and as_json:
             print_json(comparison.summary())
             _notify("warning", comparison.warnings)
-        else:
+        elif comparison:
             print_comparison(comparison, Console())
+    if out and not with_ledger and (out / LEDGER_FILE).exists():
+        _notify("warning", [f"{out / LEDGER_FILE} is of an earlier run."])
     _point_to_report(out, as_json)
+
+
+@contextmanager
+def _draft_ledger(out: Path) -> Iterator[Path]:
+    from slackwater.report.folder import all_or_nothing
+    from slackwater.study.recording import require_replaceable
+
+    with all_or_nothing(out) as draft_of:
+        draft = draft_of(out / LEDGER_FILE)
+        require_replaceable(out / LEDGER_FILE)
+        yield draft
 
 
 def sweep_and_show(run: Callable[["OnProgress"], "Sweep"], out: Path | None, as_json: bool) -> bool:

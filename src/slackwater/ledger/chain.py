@@ -139,9 +139,8 @@ class Chain:
     ) -> None:
         last, previous = self.head
         text, block_hash = json.dumps(about, allow_nan=False), block and sha256(block).hexdigest()
-        record = Record(
-            last + 1, kind, run, *period or (None, None), *jobs or (None, None), text, block_hash or None
-        )
+        bounds = *(period or (None, None)), *(jobs or (None, None))
+        record = Record(last + 1, kind, run, *bounds, text, block_hash or None)
         record = record._replace(hash=record.hash_after(previous))
         self._db.execute(f"INSERT INTO records VALUES ({'?, ' * len(record)}?)", (*record, block))
         self._db.execute("UPDATE head SET number = ?, hash = ?", (record.number, record.hash))
@@ -213,6 +212,6 @@ class Chain:
                 raise BrokenError(f"{self.path}: the file is damaged: {error}.") from None
             if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR) and self._write:
                 raise InputError(
-                    f"Cannot write to {self.path}: {error}. Make room on its disk. What it held before is whole."
+                    f"Cannot write to {self.path}: {error}. Make room on its disk. No record was lost."
                 ) from None
             raise InputError(f"Cannot use {self.path}: {error}.") from None

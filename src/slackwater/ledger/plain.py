@@ -45,9 +45,9 @@ class SiteFacts:
         return cls(site.name, site.hosts, site.pue, site.background_w, site.rent, site.battery, *signals)
 
 
-def to_plain(value: object) -> Any:
+def to_plain(value: Any) -> Any:
     """Of a dataclass. JSON has no infinity, so that becomes text."""
-    return json.loads(_adapter(type(value)).dump_json((value,), warnings=False))[0]
+    return json.loads(_adapter(value.__class__).dump_json((value,), warnings=False))[0]
 
 
 def from_plain(kind: Callable[..., _Value], plain: object) -> _Value:

@@ -1,6 +1,6 @@
 """Reads a ledger as it stood at one moment, whatever is written meanwhile."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slackwater.ledger.chain import BrokenError, Chain, Range, Record
-from slackwater.ledger.tables import CHARGES, REQUESTS, SIGNAL, Kind, decode, numbers
+from slackwater.ledger.tables import CHARGES, FORECASTS, REQUESTS, SIGNAL, Kind, decode, numbers
 from slackwater.model.arrays import Ints
 from slackwater.model.errors import InputError, unknown
-from slackwater.model.signal import Signal
+from slackwater.model.signal import IntensityKind, Signal
 
 
 @contextmanager
@@ -119,6 +119,13 @@ class Ledger:
             signal = part if signal is None else overlaid(signal, part)
         return signal
 
+    def grid_source(self, site: str, period: Range | None = None) -> str:
+        """Where its carbon intensity is from, and what that counts."""
+        facts = (record.facts for record in self.signal_records(site, "grid", period))
+        return "; ".join(
+            dict.fromkeys(f"{each['source']} ({IntensityKind(**each['kind'])})" for each in facts)
+        )
+
     def statements(self, run: str, period: Range | None = None) -> list[Statement]:
         """In order of time. One that was restated counts in its last form."""
         by_start = {record.from_ms: record for record in self.records("statement", run, period)}
@@ -152,6 +159,14 @@ def steps_as_signal(steps: pa.Table) -> Signal:
     values = np.full(len(edges_ms) - 1, np.nan)
     values[edges_ms.searchsorted(from_ms)] = numbers(steps["value"])
     return Signal(edges_ms, values)
+
+
+def forecast_in(blocks: Iterable[pa.Table], issued_ms: int, name: int) -> Signal:
+    """A writer that was restarted may have stored it again."""
+    steps = joined(FORECASTS, [rows.filter(numbers(rows["forecast"], 0) == name) for rows in blocks])
+    if not len(steps):
+        return Signal(np.array([issued_ms]), np.empty(0))
+    return steps_as_signal(steps.take(np.unique(numbers(steps["from_ms"], 0), return_index=True)[1]))
 
 
 def overlaid(old: Signal, new: Signal) -> Signal:

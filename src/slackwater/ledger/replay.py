@@ -1,7 +1,7 @@
 """Shows a fresh built-in policy the recorded views, and compares what it decides with the record."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property, lru_cache, partial
 from itertools import groupby
 from typing import Any, cast
@@ -14,7 +14,7 @@ from slackwater.ledger.chain import BrokenError, Record
 from slackwater.ledger.decisions import DecisionRows
 from slackwater.ledger.plain import from_plain
 from slackwater.ledger.policies import code_hash
-from slackwater.ledger.reader import Ledger, joined, steps_as_signal
+from slackwater.ledger.reader import Ledger, forecast_in, joined
 from slackwater.ledger.tables import BLOCK_ROWS, DECISIONS, FORECASTS, LOOKS, SEEN, numbers
 from slackwater.ledger.witness import FORECASTS_OF_A_SITE, SiteTerms, Terms
 from slackwater.model.signal import Signal
@@ -102,14 +102,6 @@ class _Replay:
             record = self._recorded.record_of(first["call"])
             raise self.differs(first["at_ms"], f"decided otherwise for job number {first['job']}", record)
         return len(recorded)
-
-
-def forecast_in(blocks: Iterable[pa.Table], issued_ms: int, name: int) -> Signal:
-    """A writer that was restarted may have stored it again."""
-    steps = joined(FORECASTS, [rows.filter(numbers(rows["forecast"], 0) == name) for rows in blocks])
-    if not len(steps):
-        return Signal(np.array([issued_ms]), np.empty(0))
-    return steps_as_signal(steps.take(np.unique(numbers(steps["from_ms"], 0), return_index=True)[1]))
 
 
 class _ByCall:

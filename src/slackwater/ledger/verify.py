@@ -13,6 +13,7 @@ from slackwater.ledger.metering import meter_period
 from slackwater.ledger.reader import Ledger, Statement
 from slackwater.ledger.replay import replay
 from slackwater.ledger.tables import FIGURES, KINDS, SIGNAL, SPANS, numbers
+from slackwater.model.arrays import Bools, Floats
 from slackwater.model.errors import InputError
 from slackwater.model.units import format_instant
 
@@ -38,9 +39,12 @@ class Verified:
     runs: list[VerifiedRun]
 
 
-def verify(ledger: Ledger, kept_head: str | None = None, replayed: list[str] | None = None) -> Verified:
-    """Raises BrokenError at the first fault. `replayed` names the runs whose decisions to confirm too."""
+def verify(
+    ledger: Ledger, kept_head: str | None = None, replayed: bool = False, only: str | None = None
+) -> Verified:
+    """Raises BrokenError at the first fault. `replayed` confirms decisions too, of all runs or `only` one."""
     kept_head_record, corrections = _check_chain(ledger, kept_head)
+    only = only and ledger.run_named(only)
     for record in ledger.records("statement"):
         with _blamed(record):
             _recompute(ledger, Statement.of(record))
@@ -49,7 +53,7 @@ def verify(ledger: Ledger, kept_head: str | None = None, replayed: list[str] | N
         statements = ledger.statements(run)
         _require_current(ledger, statements)
         with _blamed(ledger.latest("policy", run)):
-            confirmed = replay(ledger, run) if run in (replayed or ()) else None
+            confirmed = replay(ledger, run) if replayed and only in (None, run) else None
         totals = {
             name: float(sum(site[name] for each in statements for site in each.sites))
             for name in ("energy_kwh", "measured_kwh", "carbon_kg")
@@ -105,7 +109,8 @@ def _recompute(ledger: Ledger, statement: Statement) -> None:
         if not (alike := _alike(stated, found)).all():
             row = int(alike.argmin())
             raise record.broken(
-                f"charges job number {charges['job'][row]} a {figure} of {stated[row]}, but its inputs give {found[row]}"
+                f"charges job number {charges['job'][row]} a {figure} of {stated[row]}, "
+                f"but its inputs give {found[row]}"
             )
 
 
@@ -122,8 +127,8 @@ def _require_current(ledger: Ledger, statements: list[Statement]) -> None:
                 raise each.record.broken(f"was not stated anew after record {later_input.number}")
 
 
-def _alike(stated: np.ndarray, found: np.ndarray) -> np.ndarray:
-    return np.isclose(stated, found, _RELATIVE, _ABSOLUTE, equal_nan=True)
+def _alike(stated: Floats, found: Floats) -> Bools:
+    return np.asarray(np.isclose(stated, found, _RELATIVE, _ABSOLUTE, equal_nan=True))
 
 
 @contextmanager

@@ -66,11 +66,19 @@ class Writer:
             steps = grid.g_per_kwh.between(*period)
             return self.signal(site, "grid", steps, source=grid.source, kind=asdict(grid.kind))
 
+    def correct(self, site: str, grid: Grid) -> int:
+        """Take from a grid only the period that is recorded already."""
+        with self.together():
+            self._require_site(site)
+            known, given = self.ledger.signal(site, "grid"), grid.g_per_kwh
+            if not known or known.to_ms <= given.from_ms or given.to_ms <= known.from_ms:
+                raise InputError(f"{grid.source} has no time in common with what is recorded of {site}.")
+            return self.grid(site, grid, (known.from_ms, known.to_ms))
+
     def signal(self, site: str, what: str, signal: Signal, **about: object) -> int:
         """Steps that differ from those recorded are corrections, and closed periods are stated anew."""
         with self.together():
-            if site not in (names := [each["name"] for each in self.ledger.sites]):
-                raise InputError(unknown("site", site, names))
+            self._require_site(site)
             corrected = 0
             if known := self.ledger.signal(site, what, (signal.from_ms, signal.to_ms)):
                 edges_ms = np.union1d(signal.edges_ms, known.edges_ms.clip(signal.from_ms, signal.to_ms))
@@ -104,6 +112,10 @@ class Writer:
                 raise InputError(f"part of the period from {format_instant(from_ms)} is closed already.")
             if not met:
                 self._state(run, from_ms, to_ms)
+
+    def _require_site(self, site: str) -> None:
+        if site not in (names := [each["name"] for each in self.ledger.sites]):
+            raise InputError(unknown("site", site, names))
 
     def _state(self, run: str, from_ms: int, to_ms: int, **about: object) -> None:
         metered, before = meter_period(self.ledger, run, from_ms, to_ms), self._chain.head[0]

@@ -57,7 +57,7 @@ class SiteLoad:
 
     def of_hosts(self, spans: Table, by_group: list[float]) -> Floats:
         """For each span, the value of its host's group."""
-        return _per_host(self._site, by_group).take(spans["host"] - self._first_host)
+        return np.asarray(_per_host(self._site, by_group)[spans["host"] - self._first_host])
 
     def _owned_w(self, spans: Table, from_ms: int, to_ms: int) -> list[Signal]:
         naps, awake_w = self.select(spans, Activity.ASLEEP, Activity.ASLEEP), idle_hosts_w(self._site)

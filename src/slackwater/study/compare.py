@@ -35,7 +35,7 @@ def compare(
     on_progress: OnProgress = lambda name, done: None,
     ledger: str | PathLike[str] | None = None,
 ) -> Comparison:
-    """Replay the jobs under each policy. Savings are against the first. `ledger` names a new file to record in."""
+    """Replay the jobs under each policy. Savings are against the first. `ledger` is a new file to write."""
     if ledger is None:
         return _compare(scenario, on_progress, None)
     from slackwater.study.recording import recording_to  # so that other runs pay nothing for it

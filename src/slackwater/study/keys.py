@@ -18,6 +18,7 @@ from pydantic import (
 
 from slackwater.model import units
 from slackwater.model.errors import InputError, unknown
+from slackwater.model.units import Dimension
 from slackwater.study.document import Document, Typed
 
 
@@ -77,6 +78,9 @@ Interval = Annotated[Duration, Field(ge=units.SECOND_MS)]
 Instant = Annotated[int, BeforeValidator(units.parse_instant_ms)]
 Share = Annotated[float, BeforeValidator(units.parse_share)]
 Watts = Annotated[float, BeforeValidator(units.POWER.parse)]
+Kilograms = Annotated[
+    float, BeforeValidator(Dimension("a mass", "15 t or 900 kg", {"kg": 1, "t": 1000}).parse)
+]
 KilowattHours = Annotated[float, BeforeValidator(units.ENERGY.parse)]
 Mebibytes = Annotated[float, BeforeValidator(units.SIZE.parse)]
 
@@ -126,3 +130,8 @@ def validate(document: Document, schema: type[_Section]) -> _Section:
             )
             problems.append(f"{document.locate(place)}: {message}")
         raise InputError("\n".join(problems)) from None
+
+
+def require_lifetime(embodied_kg: float, lifetime_ms: int | None) -> None:
+    if embodied_kg and not lifetime_ms:
+        raise InputError("give a `lifetime` to spread the `embodied` carbon over.")

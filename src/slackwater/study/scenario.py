@@ -26,7 +26,7 @@ from slackwater.study.sections.forecast import describe_forecast, outlooks_of
 from slackwater.study.sites import build_sites, currency
 from slackwater.study.workload import build_workload
 
-_RESULT_FILES = ("summary.json", "report.html")  # they lie beside the policies' folders
+_RESULT_FILES = ("summary.json", "report.html", "ledger.sqlite")  # they lie beside the policies' folders
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +36,13 @@ class Scenario:
     sites: tuple[Site, ...]
     policies: tuple[NamedPolicy, ...]
     outlooks: tuple[Outlooks, ...]  # by site
-    forecast: str  # the name of their model
     tick_ms: int
     seed: int
     flexible_shares: tuple[float, ...]
     currency: str
     generated: bool
     assumptions: tuple[str, ...]
+    forecast: str = "exact"  # the name of the outlooks' model
     warnings: tuple[str, ...] = ()
     bound: bool = False
     advice: bool = False

@@ -68,7 +68,12 @@ class Herald:
         act = (site != home) + 2 * waits + np.select([jobs.ran_ms > 0, ~is_first], [8, 4])
         causes = _causes(placed, home, site, ~is_first, then.round() < at_once.round())
         names = np.array([each.name for each in view.sites], object)
-        figures = {"site": names[site], "until_at": until_ms, "then": then, "at_once": at_once}
+        figures = {
+            "site": names[site],
+            "until_at": until_ms,
+            "then": then.round(),
+            "at_once": at_once.round(),
+        }
         kind = act * len(causes) + np.argmax(list(causes.values()), axis=0)
         for each in np.unique(kind).tolist():
             rows, reason = kind == each, _ACTS[each // len(causes)] + list(causes)[each % len(causes)]

@@ -7,12 +7,9 @@ from pydantic import BeforeValidator, Field, model_validator
 from slackwater.model.errors import InputError
 from slackwater.model.site import Battery, RunningMean, Thresholds
 from slackwater.model.units import Dimension
-from slackwater.study.keys import Interval, KilowattHours, Section, Watts
+from slackwater.study.keys import Interval, Kilograms, KilowattHours, Section, Watts, require_lifetime
 
 _Intensity = Annotated[float, BeforeValidator(Dimension("an intensity", "250 g/kWh", {"g/kwh": 1}).parse)]
-_Kilograms = Annotated[
-    float, BeforeValidator(Dimension("a mass", "15 t or 900 kg", {"kg": 1, "t": 1000}).parse)
-]
 
 
 class RunningMeanKeys(Section):
@@ -29,7 +26,7 @@ class BatteryKeys(Section):
     charge_below: _Intensity | None = None
     discharge_above: _Intensity | None = None
     running_mean: RunningMeanKeys | None = None
-    embodied: _Kilograms = 0.0
+    embodied: Kilograms = 0.0
     lifetime: Interval | None = None
 
     @model_validator(mode="after")
@@ -43,8 +40,7 @@ class BatteryKeys(Section):
             raise InputError("`charge_below` is above `discharge_above`.")
         if self.initial > self.capacity:
             raise InputError("`initial` is above `capacity`.")
-        if self.embodied and not self.lifetime:
-            raise InputError("give a `lifetime` to spread the `embodied` carbon over.")
+        require_lifetime(self.embodied, self.lifetime)
         return self
 
     def build(self) -> Battery:

@@ -13,8 +13,21 @@ from slackwater.model.errors import InputError
 from slackwater.model.inventory import Inventory, Machines
 from slackwater.model.power import MAX_POINTS, Curve, PowerModel
 from slackwater.model.site import MAX_GPUS_PER_HOST, MAX_HOSTS, HostGroup, Sleep
-from slackwater.model.units import Dimension
-from slackwater.study.keys import Duration, File, Mebibytes, Section, Share, Watts, as_list, by_name, one_of
+from slackwater.model.units import HOUR_MS, Dimension
+from slackwater.study.keys import (
+    Duration,
+    File,
+    Interval,
+    Kilograms,
+    Mebibytes,
+    Section,
+    Share,
+    Watts,
+    as_list,
+    by_name,
+    one_of,
+    require_lifetime,
+)
 
 POWER_IS_GUESSED = (
     "Power is a guess: a host draws 100 W plus 6 W a core at full load and 30% of that idle, "
@@ -91,6 +104,8 @@ class HostKeys(Section):
     gpu_clock: Megahertz | None = None
     gpu_cores: int | None = Field(None, ge=1, le=30_000)
     background: Annotated[Share, Field(le=0.99)] = 0.0
+    embodied: Kilograms = 0.0
+    lifetime: Interval | None = None
 
     @classmethod
     def expand(cls, written: Any) -> Any:
@@ -110,6 +125,7 @@ class HostKeys(Section):
             raise InputError("`sleep.power` is above the host's `peak`.")
         if self.sleep and self.background:
             raise InputError("hosts with a `background` load never empty, so they cannot `sleep`.")
+        require_lifetime(self.embodied, self.lifetime)
         return self
 
     def build(self, read_hosts: Callable[[Path], Inventory]) -> list[HostGroup]:
@@ -125,6 +141,7 @@ class HostKeys(Section):
                 gpu_power=self.gpu_power.build() if self.gpu_power and group.gpus else group.gpu_power,
                 sleep=Sleep(self.sleep.power, self.sleep.after, self.sleep.wake) if self.sleep else None,
                 background=self.background,
+                embodied_kg_per_h=self.embodied * HOUR_MS / (self.lifetime or math.inf),
                 core_mhz=self.clock,
                 gpu_mhz=self.gpu_clock and self.gpu_clock * (self.gpu_cores or 1),
                 gpu_cores=self.gpu_cores if group.gpus else None,

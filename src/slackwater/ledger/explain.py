@@ -1,0 +1,113 @@
+"""A job's story in plain words."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from slackwater.ledger.story import Course, Story
+from slackwater.model.units import counted, format_duration, format_instant
+
+_MOST_DECISIONS = 6
+_DID = {
+    "running": "Ran",
+    "starting": "Waited for hosts to wake or data to arrive",
+    "transfer": "Its data moved",
+}
+_ENDED = {
+    "completed": "Completed",
+    "failed": "Ran out of retries",
+    "rejected": "Was rejected, as more than its site has,",
+    "cancelled": "Was cancelled, since a parent did not complete,",
+}
+
+
+def explain(story: Story) -> str:
+    course = story.course
+    sections = {
+        f"Job {story.request['id']}{', simulated' if story.simulated else ''}": [_asked(story.request)],
+        f"What {course.policy} decided": list(_decided(course)),
+        "What happened": list(_happened(course, story.request)),
+        "What it emitted": list(_emitted(story)),
+    }
+    return "\n\n".join("\n  ".join([title, *lines]) for title, lines in sections.items())
+
+
+def _asked(request: dict[str, Any]) -> str:
+    who = " for ".join(request[name] for name in ("user", "account") if request[name])
+    needs = [
+        counted(request["cores"] or 0, "core"),
+        *([counted(request["gpus"], "GPU")] if request["gpus"] else []),
+    ]
+    text = f"Submitted at {format_instant(request['submitted_ms'])}{f' by {who}' if who else ''} at {request['home']}"
+    text += f", asking for {' and '.join(needs)}"
+    text += f" for {format_duration(request['requested_ms'])}." if request["requested_ms"] else "."
+    if not request["flexible"]:
+        text += " It was critical, so it could not be held."
+    elif request["slack_ms"] is not None:
+        text += f" It could wait {format_duration(request['slack_ms'])}."
+    elif request["deadline_ms"] is not None:
+        text += f" It had to end by {format_instant(request['deadline_ms'])}."
+    return text + (
+        f" It needed {', '.join(request['parents'])} to complete first." if request["parents"] else ""
+    )
+
+
+def _decided(course: Course) -> Iterator[str]:
+    lines = [f"{format_instant(said.at_ms)}  {said.reason or said.action}" for said in course.decisions]
+    if (between := len(lines) - _MOST_DECISIONS) > 1:
+        lines[2 : 2 + between] = [f"... {between:,} more, which --json lists"]
+    yield from lines or ["Nothing."]
+    if course.outcome and course.outcome["out_of_slack"]:
+        yield "It was released when it had no slack left."
+
+
+def _happened(course: Course, request: dict[str, Any]) -> Iterator[str]:
+    for each in course.stretches:
+        hosts = f", on {counted(len(each.hosts), 'host')}" * (len(each.hosts) > 1)
+        length = f" for {format_duration(each.to_ms - each.from_ms)}" * (each.to_ms > each.from_ms)
+        if each.activity == "transfer" and each.site == request["home"]:
+            continue  # the other end tells it
+        place = "to" if each.activity == "transfer" else "at"
+        yield f"{format_instant(each.from_ms)}  {_DID[each.activity]} {place} {each.site}{length}{hosts}."
+    if not (outcome := course.outcome):
+        yield "It has not ended yet."
+        return
+    text = f"{format_instant(outcome['finished_ms'])}  {_ENDED.get(outcome['state'], outcome['state'])}"
+    text += f" after waiting {format_duration(outcome['wait_ms'] or 0)} in all{', which is late' * bool(outcome['late'])}."
+    yield text + (f" Its host failed {counted(outcome['failures'], 'time')}." if outcome["failures"] else "")
+
+
+def _emitted(story: Story) -> Iterator[str]:
+    course, baseline = story.course, story.baseline
+    if course.grid_g_per_kwh is not None:
+        expected = course.forecast_g_per_kwh
+        yield f"The grid averaged {course.grid_g_per_kwh:,.0f} g/kWh over its run" + (
+            "." if expected is None else f", where the policy's last forecast had {expected:,.0f}."
+        )
+    yield f"Its work took {_energy(course)} and emitted {_mass(course.carbon_kg)}. Idle power is not counted here."
+    if baseline:
+        ran = [each for each in baseline.stretches if each.activity == "running"]
+        where = f"from {format_instant(ran[0].from_ms)} at {ran[0].site}" if ran else "not at all"
+        text = f"Under {baseline.policy} it ran {where}, and emitted {_mass(baseline.carbon_kg)}."
+        yield text + _compared(course, baseline)
+    for site, signal in story.signals.items():
+        yield f"Intensity at {site} is from {signal}."
+
+
+def _compared(course: Course, baseline: Course) -> str:
+    if not all(each.outcome and each.outcome["state"] == "completed" for each in (course, baseline)):
+        return " It did not complete under both, so there is no saving to state."
+    saved_kg = baseline.carbon_kg - course.carbon_kg
+    if abs(saved_kg) <= 1e-6 * baseline.carbon_kg or not baseline.carbon_kg:
+        return ""
+    return f" That is a {'saving' if saved_kg > 0 else 'loss'} of {_mass(abs(saved_kg))}, or {abs(saved_kg) / baseline.carbon_kg:.1%}."
+
+
+def _energy(course: Course) -> str:
+    share = course.measured_kwh / course.energy_kwh if course.energy_kwh else 0
+    basis = "modelled" if share == 0 else "measured" if share > 0.9995 else f"{share:.0%} measured"
+    kwh = course.energy_kwh
+    return f"{kwh:,.2f} kWh ({basis})" if kwh >= 1 else f"{1000 * kwh:.3g} Wh ({basis})"
+
+
+def _mass(kg: float) -> str:
+    return f"{kg:,.2f} kg" if kg >= 0.9995 else f"{1000 * kg:.3g} g"
