@@ -139,8 +139,8 @@ class Chain:
     ) -> None:
         last, previous = self.head
         text, block_hash = json.dumps(about, allow_nan=False), block and sha256(block).hexdigest()
-        bounds = *(period or (None, None)), *(jobs or (None, None))
-        record = Record(last + 1, kind, run, *bounds, text, block_hash or None)
+        (from_ms, to_ms), (first_job, last_job) = period or (None, None), jobs or (None, None)
+        record = Record(last + 1, kind, run, from_ms, to_ms, first_job, last_job, text, block_hash or None)
         record = record._replace(hash=record.hash_after(previous))
         self._db.execute(f"INSERT INTO records VALUES ({'?, ' * len(record)}?)", (*record, block))
         self._db.execute("UPDATE head SET number = ?, hash = ?", (record.number, record.hash))

@@ -66,7 +66,7 @@ def _charges(ledger: Ledger, run: str, from_ms: int, to_ms: int) -> tuple[pa.Tab
 
 
 def _shared_out(charges: pa.Table, totals: Floats) -> tuple[Ints, Ints, dict[str, Floats]]:
-    """The job, the site and the figures of each charge, and of one more for each site where none held a host."""
+    """The job, site and figures of each charge, and of one more for each site where none held a host."""
     site, host_h = numbers(charges["site"]), numbers(charges["host_h"])
     held_h = np.bincount(site, host_h, len(totals))
     unused = np.flatnonzero(held_h == 0)

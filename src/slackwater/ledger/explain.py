@@ -37,8 +37,8 @@ def _asked(request: dict[str, Any]) -> str:
         counted(request["cores"] or 0, "core"),
         *([counted(request["gpus"], "GPU")] if request["gpus"] else []),
     ]
-    text = f"Submitted at {format_instant(request['submitted_ms'])}{f' by {who}' if who else ''} at {request['home']}"
-    text += f", asking for {' and '.join(needs)}"
+    text = f"Submitted at {format_instant(request['submitted_ms'])}{f' by {who}' if who else ''}"
+    text += f" at {request['home']}, asking for {' and '.join(needs)}"
     text += f" for {format_duration(request['requested_ms'])}." if request["requested_ms"] else "."
     if not request["flexible"]:
         text += " It was critical, so it could not be held."
@@ -72,7 +72,8 @@ def _happened(course: Course, request: dict[str, Any]) -> Iterator[str]:
         yield "It has not ended yet."
         return
     text = f"{format_instant(outcome['finished_ms'])}  {_ENDED.get(outcome['state'], outcome['state'])}"
-    text += f" after waiting {format_duration(outcome['wait_ms'] or 0)} in all{', which is late' * bool(outcome['late'])}."
+    text += f" after waiting {format_duration(outcome['wait_ms'] or 0)} in all"
+    text += ", which is late." if outcome["late"] else "."
     yield text + (f" Its host failed {counted(outcome['failures'], 'time')}." if outcome["failures"] else "")
 
 
@@ -83,7 +84,7 @@ def _emitted(story: Story) -> Iterator[str]:
         yield f"The grid averaged {course.grid_g_per_kwh:,.0f} g/kWh over its run" + (
             "." if expected is None else f", where the policy's last forecast had {expected:,.0f}."
         )
-    yield f"Its work took {_energy(course)} and emitted {_mass(course.carbon_kg)}. Idle power is not counted here."
+    yield f"Its work, without idle power, took {_energy(course)} and emitted {_mass(course.carbon_kg)}."
     if baseline:
         ran = [each for each in baseline.stretches if each.activity == "running"]
         where = f"from {format_instant(ran[0].from_ms)} at {ran[0].site}" if ran else "not at all"
@@ -99,7 +100,8 @@ def _compared(course: Course, baseline: Course) -> str:
     saved_kg = baseline.carbon_kg - course.carbon_kg
     if abs(saved_kg) <= 1e-6 * baseline.carbon_kg or not baseline.carbon_kg:
         return ""
-    return f" That is a {'saving' if saved_kg > 0 else 'loss'} of {_mass(abs(saved_kg))}, or {abs(saved_kg) / baseline.carbon_kg:.1%}."
+    change = "saving" if saved_kg > 0 else "loss"
+    return f" That is a {change} of {_mass(abs(saved_kg))}, or {abs(saved_kg) / baseline.carbon_kg:.1%}."
 
 
 def _energy(course: Course) -> str:

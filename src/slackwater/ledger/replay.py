@@ -163,7 +163,7 @@ class _RecordedSite:
     @cached_property
     def groups(self) -> list[GroupState]:
         return [
-            GroupState(hosts, *state)
+            GroupState(hosts, **state)
             for hosts, state in zip(self._terms.hosts, self._fact("groups"), strict=True)
         ]
 

@@ -181,7 +181,7 @@ def _terms_of(view: View) -> Terms:
 
 def _plain_fact(name: str, shown: Any) -> object:
     if name == "groups":
-        return [[group.free_cores, group.free_gpus, group.asleep, group.down] for group in shown]
+        return [{key: value for key, value in vars(group).items() if key != "hosts"} for group in shown]
     if name == "history":  # the grid's signal is in the ledger already
         return [shown.from_ms, shown.to_ms]
     return vars(shown) if name == "reliability" else shown
