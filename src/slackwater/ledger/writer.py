@@ -60,7 +60,7 @@ class Writer:
     def grid(self, site: str, grid: Grid, period: Range) -> int:
         """Return how many steps that were recorded before have been corrected."""
         with self.together():
-            for record in self.ledger.signal_records(site, "grid")[:1]:
+            for record in self.ledger.signal_records(site, "grid"):
                 if (before := IntensityKind(**record.facts["kind"])).differs_from(grid.kind):
                     raise InputError(f"{grid.source} is {grid.kind}, but the ledger's signal is {before}.")
             steps = grid.g_per_kwh.between(*period)
@@ -100,7 +100,7 @@ class Writer:
                 self._restate(run, period)
             if kind is USAGE and (jobs := kind.jobs_of(rows)):
                 for record in list(self.ledger.records(CHARGES.name, jobs=jobs)):
-                    self._restate(record.run, (record.from_ms or 0, (record.to_ms or 0) - 1))
+                    self._restate(record.run, (record.from_ms or 0, record.to_ms or 0))
 
     def close_period(self, run: str, from_ms: int, to_ms: int) -> None:
         """State its energy, carbon and money, from the spans and signals that have been added."""
@@ -126,7 +126,7 @@ class Writer:
     def _restate(self, run: str, period: Range) -> None:
         if any(site["battery"] for site in self.ledger.sites):  # its charge carries a change forward
             period = period[0], 2**62
-        for old in self.ledger.statements(run, (period[0] + 1, period[1])):
+        for old in self.ledger.statements(run, (period[0] + 1, max(period[1] - 1, period[0]))):
             self._state(run, old.from_ms, old.to_ms, restates=old.record.number)
 
     def _append(self, kind: Kind, run: str, rows: pa.Table, about: Mapping[str, object]) -> Range | None:

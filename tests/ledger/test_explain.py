@@ -1,0 +1,77 @@
+from pathlib import Path
+
+import pytest
+
+from builders import grid_of, hosts, job, site
+from ledger.keeping import begin_live, describe_live, live_hour, recorded
+from slackwater import InputError, compare, load
+from slackwater.ledger.explain import explain
+from slackwater.ledger.reader import open_ledger
+from slackwater.ledger.story import stories
+from slackwater.ledger.writer import open_writer
+
+
+def told(path, job_id, policy=None):
+    with open_ledger(path) as ledger:
+        return explain(*stories(ledger, ledger.run_named(policy), job_id))
+
+
+def test_it_tells_what_was_asked_decided_expected_and_emitted(tmp_path):
+    """Yesterday's cleanest hour was 02:00, at 100 g/kWh. Today it turns out at 200."""
+    cluster = site(
+        hosts(count=2), grid=grid_of([400, 400, 100, *[400] * 21, 400, 400, 200, *[400] * 21], begins=-24)
+    )
+    log = [job(cores=8, user="ann", account="lab", requested=1)]
+    keys = {"forecast": "yesterday", "jobs": {"slack": "6h"}, "policies": ["run-now", "planner"]}
+    recorded(tmp_path / "l", log, cluster, **keys)
+    assert told(tmp_path / "l", "0").splitlines() == [
+        "Job 0, simulated",
+        "  Submitted at 2024-01-01T00:00:00Z by ann for lab at a, asking for 8 cores for 1 h. "
+        "It could wait 6 h.",
+        "",
+        "What planner decided",
+        "  2024-01-01T00:00:00Z  Held until 2024-01-01T02:00:00Z, for a forecast of 100 g/kWh over its run "
+        "instead of 400 at once.",
+        "",
+        "What happened",
+        "  2024-01-01T02:00:00Z  Ran at a for 1 h, on 2 hosts.",
+        "  2024-01-01T03:00:00Z  Completed after waiting 2 h in all.",
+        "",
+        "What it emitted",
+        "  The grid averaged 200 g/kWh over its run, where the policy's last forecast had 100.",
+        "  Its work, without idle power, took 200 Wh (modelled) and emitted 40 g.",
+        "  Under run-now it ran from 2024-01-01T00:00:00Z at a, and emitted 80 g. "
+        "That is a saving of 40 g, or 50.0%.",
+        "  Intensity at a is from given in code (kind not stated).",
+    ]
+
+
+def test_a_move_a_failure_and_a_loss_are_told_as_such(tmp_path):
+    compare(load(Path(__file__).parents[2] / "examples/worked/scenario.yaml"), ledger=tmp_path / "l")
+    text = told(tmp_path / "l", "render")
+    for words in (
+        "Its data moved to away for 30 min",
+        "Ran at away for 45 min",
+        "failed 1 time",
+        "a loss of 9.9 g",
+    ):
+        assert words in text
+
+
+def test_a_job_that_never_ran_is_credited_with_no_saving(tmp_path):
+    recorded(tmp_path / "l", [job(), job(cores=99), job(parents=[1])], policies=["run-now", "planner"])
+    assert "Was rejected" in told(tmp_path / "l", "1")
+    assert "It needed 1 to complete first" in told(tmp_path / "l", "2")
+    assert "no saving to state" in told(tmp_path / "l", "2")
+    with pytest.raises(InputError, match="has no job with the id '7'"):
+        told(tmp_path / "l", "7")
+    with pytest.raises(InputError, match="Did you mean 'planner'"):
+        told(tmp_path / "l", "1", "planer")
+
+
+def test_measured_energy_is_called_so(tmp_path):
+    begin_live(tmp_path / "l")
+    with open_writer(tmp_path / "l") as writer:
+        describe_live(writer)
+        live_hour(writer, 0, measured_kwh=0.06)
+    assert "60 Wh (measured) and emitted 6 g" in told(tmp_path / "l", "pod-0")
