@@ -20,8 +20,9 @@ def describe_policy(
     factory: Callable[..., Policy], settings: Mapping[str, object], forecast: str
 ) -> dict[str, object]:
     """A user's own policy may be given secrets, so of its settings only plain quantities are kept."""
-    module, name = factory.__module__, getattr(factory, "__qualname__", "policy")
-    ours = {f"{policy.__name__}.{home}": use for use, home in POLICIES.items()}.get(f"{module}:{name}")
+    name, ours = getattr(factory, "__qualname__", "policy"), None
+    if factory.__module__.startswith(f"{policy.__name__}."):
+        ours = next((use for use, home in POLICIES.items() if home.endswith(f":{name}")), None)
     if ours:
         defaults = {key: each.default for key, each in inspect.signature(factory).parameters.items()}
         kept = json.loads(json.dumps(defaults | dict(settings), default=str))
