@@ -28,6 +28,7 @@ lint: .venv/installed
 benchmarks: .venv/installed
 	$(BIN)/python benchmarks/replay.py
 	$(BIN)/python benchmarks/planner.py
+	$(BIN)/python benchmarks/ledger.py
 
 lock: .venv/installed
 	$(BIN)/pip install --quiet uv

@@ -34,7 +34,7 @@ def compare_and_show(
                 ledger = drafts.enter_context(_draft_ledger(out)) if out and with_ledger else None
                 comparison = compare(scenario, on_progress, ledger)
             if out:  # first, since whoever reads standard output may have left
-                write_results(comparison, out)
+                write_results(comparison, out, ledger)
     finally:
         if comparison and as_json:
             print_json(comparison.summary())

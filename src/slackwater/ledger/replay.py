@@ -41,7 +41,7 @@ class _Replay:
         self._changes = {name: _ByCall(self._blocks(SEEN.name, list=name)) for name in seen.LISTS}
         self._lists: dict[str, seen.Columns] = {}
         self._recorded = _ByCall(self._blocks(DECISIONS.name))
-        self._forecast_rows = lru_cache(8)(ledger.rows_of)
+        self._forecast_rows, self.forecast = lru_cache(8)(ledger.rows_of), lru_cache(1024)(self._forecast)
 
     def confirm(self) -> int:
         policy = built_in(self._begun.facts["use"])(**self._begun.facts["settings"])
@@ -67,7 +67,7 @@ class _Replay:
             self._lists[name] = {key: values[:0] for key, values in self._lists[name].items()}
         return seen.as_shown(name, self._lists[name], now_ms)
 
-    def forecast(self, issued_ms: int, name: int) -> Signal:
+    def _forecast(self, issued_ms: int, name: int) -> Signal:
         blocks = map(self._forecast_rows, self.ledger.records(FORECASTS.name, "", (issued_ms, issued_ms)))
         return forecast_in(blocks, issued_ms, name)
 

@@ -10,8 +10,8 @@ from slackwater.model.errors import InputError
 from slackwater.model.results import Comparison
 
 
-def write_results(comparison: Comparison, folder: Path) -> None:
-    """Write each policy's `jobs.parquet`, then `report.html`, then `summary.json`. Other files stay."""
+def write_results(comparison: Comparison, folder: Path, ledger: Path | None = None) -> None:
+    """Write each `jobs.parquet`, move in any `ledger`, then write the report and the summary. Others stay."""
     # Imported here, so that a run which only prints does not pay for them.
     import pyarrow.parquet as pq
 
@@ -22,6 +22,8 @@ def write_results(comparison: Comparison, folder: Path) -> None:
         for result in comparison.results:
             with draft_of(folder / result.name / "jobs.parquet").open("wb") as file:
                 pq.write_table(result.jobs, file)
+        if ledger:
+            ledger.replace(draft_of(folder / "ledger.sqlite"))
         draft_of(folder / "report.html").write_text(render_page(comparison), "utf-8", "replace")
         draft_of(folder / "summary.json").write_text(summary, "utf-8")
 
