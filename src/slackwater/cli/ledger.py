@@ -1,8 +1,10 @@
 """The `ledger` commands."""
 
+import json
 import re
 import sys
 from dataclasses import asdict
+from io import StringIO
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +12,7 @@ import typer
 
 from slackwater.cli import output
 from slackwater.cli.commands import CHECK_FAILED, Json
+from slackwater.cli.delivery import deliver, format_of, require_replaceable
 from slackwater.model.errors import InputError
 from slackwater.model.units import NEVER_MS, counted, parse_instant_ms
 
@@ -27,6 +30,16 @@ PolicyName = Annotated[
 ]
 Since = Annotated[str | None, typer.Option("--from", metavar="TIME", help="The period's start (UTC).")]
 Until = Annotated[str | None, typer.Option("--to", metavar="TIME", help="Its end, which is not part of it.")]
+
+# With the endings that choose each. The first is the default.
+_EXPORT_FORMATS = {
+    "prov-json": ".json",
+    "prov-n": ".provn",
+    "turtle": ".ttl",
+    "parquet": ".parquet",
+    "csv": ".csv",
+}
+_CHARGEBACK_FORMATS = {"terminal": ".txt", "csv": ".csv", "json": ".json", "html": ".html .htm"}
 
 
 def file_of(ledger: Path) -> Path:
@@ -84,6 +97,9 @@ def explain(
     ledger: LedgerFile,
     job: Annotated[str, typer.Argument(help="Its id in the log.")],
     policy: PolicyName = None,
+    diagram: Annotated[
+        Path | None, typer.Option(metavar="FILE.svg", help="Also draw the job's provenance.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Say why a job waited and ran where it did, and what it emitted."""
@@ -91,12 +107,108 @@ def explain(
     from slackwater.ledger.reader import open_ledger
     from slackwater.ledger.story import stories
 
+    if diagram and diagram.suffix.lower() != ".svg":
+        raise InputError(f"{diagram}: the diagram is an SVG, so end its name in .svg.")
+    require_replaceable([diagram], file_of(ledger))
     with open_ledger(file_of(ledger)) as opened:
-        found = stories(opened, opened.run_named(policy), job)
+        found = stories(opened, run := opened.run_named(policy), job)
+        if diagram:
+            from slackwater.ledger.export.diagram import draw
+
+            deliver([draw(opened, run, job)], diagram)
     if as_json:
         output.print_json({"jobs": [asdict(story) for story in found]})
     else:
         print(output.printable("\n\n".join(map(in_words, found))))
+
+
+@app.command(epilog="Example: slackwater ledger export results/ledger.sqlite --format turtle --job 4711")
+def export(
+    ledger: LedgerFile,
+    format_name: Annotated[
+        str | None,
+        typer.Option(
+            "--format",
+            metavar="NAME",
+            help="prov-json, prov-n, turtle, parquet or csv. Default: by the ending of --out, or prov-json.",
+        ),
+    ] = None,
+    job: Annotated[str | None, typer.Option(metavar="ID", help="Only this job.")] = None,
+    since: Since = None,
+    until: Until = None,
+    policy: Annotated[str | None, typer.Option(metavar="NAME", help="Only this policy's run.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="A file for PROV, or a folder for the tables.")
+    ] = None,
+) -> None:
+    """Write a job, a period or everything as W3C PROV, or as tables for analysts."""
+    from slackwater.ledger.export.extract import Extract
+    from slackwater.ledger.export.notations import NOTATIONS
+    from slackwater.ledger.export.tables import table_files, write_tables
+    from slackwater.ledger.reader import open_ledger
+
+    chosen = format_of(format_name, out, _EXPORT_FORMATS)
+    if chosen not in NOTATIONS and not out:
+        raise InputError(f"--format {chosen} writes several tables, so name their folder with --out.")
+    require_replaceable(
+        table_files(out, chosen).values() if out and chosen not in NOTATIONS else [out], file_of(ledger)
+    )
+    with open_ledger(file_of(ledger)) as opened:
+        extract = Extract(opened, policy, job, *period_of(since, until))
+        if not len(extract.jobs):
+            print("warning: no job was waiting or running in that period.", file=sys.stderr)
+        if out and chosen not in NOTATIONS:
+            write_tables(extract, out, chosen)
+            print(output.printable(f"The tables are in {out}"), file=sys.stderr)
+        else:
+            deliver(NOTATIONS[chosen](extract), out)
+
+
+@app.command(epilog="Example: slackwater ledger chargeback results/ledger.sqlite --by account --out may.html")
+def chargeback(
+    ledger: LedgerFile,
+    by: Annotated[
+        str, typer.Option(metavar="PAYER", help="user, account, site, partition, qos, namespace or job.")
+    ] = "user",
+    since: Since = None,
+    until: Until = None,
+    policy: PolicyName = None,
+    format_name: Annotated[
+        str | None,
+        typer.Option(
+            "--format",
+            metavar="NAME",
+            help="terminal, csv, json or html. Default: by the ending of --out, or terminal.",
+        ),
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write it there instead.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Share out a period's energy, carbon and money, so that the lines add up to the sites' totals."""
+    from rich.console import Console
+
+    from slackwater.ledger.chargeback import chargeback as shared_out
+    from slackwater.ledger.reader import open_ledger
+    from slackwater.report.chargeback.files import as_csv, as_page
+    from slackwater.report.chargeback.terminal import print_chargeback
+
+    chosen = format_of(format_name or ("json" if as_json and not out else None), out, _CHARGEBACK_FORMATS)
+    if as_json and not out and chosen != "json":
+        raise InputError(f"--json and --format {chosen} would both print. Add --out FILE, or drop one.")
+    require_replaceable([out], file_of(ledger))
+    with open_ledger(file_of(ledger)) as opened:
+        bill = shared_out(opened, opened.run_named(policy), by.lower(), *period_of(since, until))
+    if chosen == "json":
+        deliver([json.dumps(bill.summary(), indent=2, allow_nan=False).encode(), b"\n"], out)
+    elif chosen != "terminal":
+        deliver([as_csv(bill) if chosen == "csv" else as_page(bill)], out)
+    elif out:
+        print_chargeback(bill, Console(file=(text := StringIO()), width=110, color_system=None))
+        deliver([text.getvalue().encode()], out)
+    else:
+        print_chargeback(bill, Console())
+    if as_json and out:
+        output.print_json(bill.summary())
 
 
 @app.command(

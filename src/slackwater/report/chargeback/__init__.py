@@ -1,0 +1,1 @@
+"""A chargeback on the terminal, as CSV and as a page."""
