@@ -22,13 +22,14 @@ _STROKES = {"entity": "#808080", "activity": "#0000FF", "agent": "#000000"}
 _LINK_COLOURS = {"used": "#8B0101", "wasGeneratedBy": "#006400", "wasInformedBy": "#0000CD"}
 _LINK_COLOURS |= dict.fromkeys(("wasAssociatedWith", "actedOnBehalfOf", "hadPlan"), "#A86A00")
 _MOST_OF_A_CLASS = 3
+_TWICE_AS_MANY = ("PolicyCall", "View", "Forecast")  # as one decision may lead to several
 _LINE_CHARS, _CHAR_PX, _LINE_PX, _MARGIN_PX, _HEADER_PX = 30, 7, 15, 24, 76
 
 # The lines under a node's heading. One whose value is missing is left out.
 _CAPTIONS = {
-    "Request": ["job {job_id}", "{cores} cores", "may wait {slack_s}", "due {deadline}"],
+    "Request": ["job {job_id}", "cores: {cores}", "may wait {slack_s}"],
     "Signal": ["{signal} at {site}", "{source}", "{kind}"],
-    "Forecast": ["{signal} at {site}", "from {issued}", "{lowest} to {highest}"],
+    "Forecast": ["{signal} at {site}", "from {issued}", "{lowest} to {highest} {unit}"],
     "Policy": ["{policy}", "version {version}"],
     "View": ["{time}"],
     "Decision": ["{action}, {time}", "{reason}"],
@@ -62,7 +63,8 @@ def draw(ledger: Ledger, run: str, job_id: str) -> bytes:
     height = layout.height + _HEADER_PX + 2 * _MARGIN_PX
 
     svg = Element("svg", xmlns="http://www.w3.org/2000/svg", viewBox=f"0 0 {width:.0f} {height:.0f}")
-    svg.attrib |= {"width": f"{width:.0f}", "font-family": "Helvetica, Arial, sans-serif", "font-size": "12"}
+    svg.attrib |= {"width": f"{width:.0f}", "height": f"{height:.0f}"}
+    svg.attrib |= {"font-family": "Helvetica, Arial, sans-serif", "font-size": "12"}
     _add(svg, "title", title)
     _add(svg, "rect", width="100%", height="100%", fill="white")
     _add(svg, "text", title, x=_MARGIN_PX, y=_MARGIN_PX + 12, font_size=17, font_weight="bold")
@@ -105,9 +107,11 @@ def _chosen(nodes: dict[str, Node], links: list[Link]) -> tuple[dict[str, Node],
         reached |= {a for a, link, b in links if b in reached and link == "wasGeneratedBy" and a in kept}
         kept = {name: node for name, node in kept.items() if name in reached}
         alike = [name for name, node in kept.items() if node["class"] == each]
-        for name in (excess := alike[1 : 1 - _MOST_OF_A_CLASS]):
+        for name in (excess := alike[1 : 1 - _MOST_OF_A_CLASS * (2 if each in _TWICE_AS_MANY else 1)]):
             del kept[name]
-        left_out += [counted(len(excess), f"more {each.lower()}")] * bool(excess)
+        left_out += [counted(len(excess), f"more {each.replace('PolicyCall', 'call').lower()}")] * bool(
+            excess
+        )
     links = [link for link in links if link[0] in kept and link[2] in kept]
     return kept, links, left_out
 
@@ -126,6 +130,7 @@ def _reached(starts: list[str], nodes: dict[str, Node], links: list[Link]) -> se
 
 def _caption(node: Node) -> list[str]:
     values = {name: _shown(name, value) for name, value in node.items() if value is not None}
+    values["unit"] = {"solar": "W", "price": "per kWh"}.get(node.get("signal", ""), "g/kWh")
     lines = ["Correction" if node.get("corrects") else node["class"]]
     for template in _CAPTIONS.get(node["class"], ["{name}"]):
         try:

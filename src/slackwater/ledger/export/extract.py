@@ -26,11 +26,12 @@ from slackwater.ledger.tables import (
 from slackwater.model.arrays import Ints
 from slackwater.model.errors import InputError
 from slackwater.model.signal import IntensityKind
-from slackwater.model.units import NEVER_MS, SECOND_MS, parse_instant_ms
+from slackwater.model.units import DAY_MS, NEVER_MS, SECOND_MS, parse_instant_ms
 
 TIME = pa.timestamp("ms", "UTC")
 
 _LAST_MS = parse_instant_ms("9999-12-31")
+_REMEMBERED_MS = DAY_MS
 _INSTANTS = {"from_ms": "start_time", "to_ms": "end_time", "at_ms": "time"} | {
     f"{name}_ms": name for name in ("submitted", "deadline", "started", "finished", "until", "issued")
 }
@@ -246,19 +247,24 @@ class Extract:
         return np.asarray((last_ms >= self._period[0]) & (first_ms <= self._period[1]))
 
     def _looks(self, run: str) -> pa.Table:
-        decided = [rows.select(["policy_record", "call", "at_ms"]) for rows in self._events(DECISIONS, run)]
-        calls = np.unique(np.concatenate([np.empty(0, np.int64), *map(_call_keys, decided)]))
-        edges_ms = [
-            *(self._period or ()),
-            *(f(rows["at_ms"]).as_py() for rows in decided for f in (pc.min, pc.max)),
-        ]
-        found = [_no_rows(LOOKS).drop_columns("value")]
-        for record in (
-            self.ledger.records(LOOKS.name, run, (min(edges_ms), max(edges_ms))) if edges_ms else ()
-        ):
-            rows = self._rows_of(record).drop_columns("value")
-            found.append(rows.filter(np.isin(_call_keys(rows), calls) | self._in_period(LOOKS, rows)))
-        return pa.concat_tables(found)
+        columns = ["policy_record", "call", "at_ms"]
+        blocks = [rows.select(columns) for rows in self._events(DECISIONS, run)]
+        decided = pa.concat_tables([_no_rows(DECISIONS).select(columns), *blocks])
+        edges_ms = [*(self._period or ()), *pc.min_max(decided["at_ms"]).as_py().values()]
+        known_ms = [each for each in edges_ms if each is not None] or [0]
+        records = self.ledger.records(LOOKS.name, run, (min(known_ms) - _REMEMBERED_MS, max(known_ms)))
+        blocks = [self._rows_of(record).drop_columns("value") for record in records]
+        looks = pa.concat_tables([_no_rows(LOOKS).drop_columns("value"), *blocks])
+        call, at_ms = _call_keys(looks), numbers(looks["at_ms"])
+        deciding = np.isin(call, _call_keys(decided))
+
+        # A policy may decide by a forecast that it read in an earlier call.
+        read = numbers(looks["forecast"].is_valid())
+        last = np.maximum.accumulate(np.where(read, np.arange(len(looks)), 0))
+        remembers = deciding & ~np.isin(call, call[read]) & read[last] & (call[last] >> 32 == call >> 32)
+        remembers &= at_ms - at_ms[last] <= _REMEMBERED_MS
+        looks = with_columns(looks, informant=looks["call"].take(pa.array(last, mask=~remembers)))
+        return looks.filter(deciding | np.isin(call, call[last[remembers]]) | self._in_period(LOOKS, looks))
 
 
 def with_columns(rows: pa.Table, **columns: object) -> pa.Table:

@@ -84,13 +84,15 @@ def _calls(extract: Extract) -> Graph:
     if forecasts:
         yield forecasts
     for run, looks in extract.looks.items():
-        calls = _grouped(looks, ["policy_record", "call"], at_ms="min", record="min", what="distinct")
+        how = {"at_ms": "min", "record": "min", "informant": "min", "what": "distinct"}
+        calls = _grouped(looks, ["policy_record", "call"], **how)
         looked_at = pc.replace_substring_regex(pc.binary_join(calls["what"], " "), "^call ?", "")
         rows = extract.readable(with_columns(calls.drop_columns("what"), looked_at=looked_at), run)
         call, view = _call_id("call", rows), _call_id("view", rows)
         yield Nodes("PolicyCall", call, with_columns(rows, start_time=rows["time"]))
         yield Nodes("View", view, rows)
         yield Links("used", call, view)
+        yield Links("wasInformedBy", call, identifier("call", rows["policy_record"], rows["informant"]))
         yield Links("wasAssociatedWith", call, _SCHEDULER, identifier("policy", rows["policy_record"]))
         if forecasts:
             keys = ["policy_record", "call", "forecast", "site", "what"]

@@ -59,7 +59,7 @@ _TURTLE = _Literals({kind: ('"', f'"^^xsd:{name}') for kind, name in _XSD.items(
 
 def prov_json(extract: Extract) -> Iterator[bytes]:
     """All statements of one kind must stand together, so they wait, compressed, until all are known."""
-    sections: dict[str, list[tuple[int, pa.Buffer]]] = defaultdict(list)
+    sections: dict[str, list[tuple[int, bytes]]] = defaultdict(list)
     links = 0
     for name, rows in _blocks(extract):
         if name in CLASSES:
@@ -83,7 +83,7 @@ def prov_json(extract: Extract) -> Iterator[bytes]:
             parts += [',"prov:type":{"$":"prov:Revision","type":"xsd:QName"}'] * (name == REVISION)
             links += len(rows)
         text = _lines(",\n", *parts, "}")[0 if section in sections else 1 :]
-        sections[section].append((len(text), pa.compress(text, "zstd")))
+        sections[section].append((len(text), pa.compress(text, "zstd", asbytes=True)))
     yield f'{{"prefix":{json.dumps(_prefixes(extract))}'.encode()
     for section, blocks in sections.items():
         yield f',\n"{section}":{{'.encode()
