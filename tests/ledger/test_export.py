@@ -131,6 +131,17 @@ def test_nor_is_it_when_it_has_a_tables_name_or_its_journal_is_named(tmp_path):
     assert "belongs to a ledger" in ledger_command("export", path, "--out", f"{path}-wal", status=2)
 
 
+@pytest.mark.parametrize("name", ["parquet", "csv"])
+def test_tables_replace_an_earlier_export_but_not_a_job_log(ledger, tmp_path, name):
+    for _ in range(2):
+        ledger_command("export", ledger, "--format", name, "--out", tmp_path)
+    (log := tmp_path / f"jobs.{name}").write_text("id,submitted\n")
+    assert "not from an earlier export" in ledger_command(
+        "export", ledger, "--format", name, "--out", tmp_path, status=2
+    )
+    assert log.read_text() == "id,submitted\n"
+
+
 @pytest.mark.parametrize("name", ["parquet", "turtle"])
 def test_a_changed_record_stops_the_export_and_leaves_nothing(tmp_path, name):
     with closing(sqlite3.connect(path := worked(tmp_path / "ledger"))) as db:

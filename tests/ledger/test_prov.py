@@ -20,7 +20,9 @@ from slackwater.ledger.export.extract import Extract
 from slackwater.ledger.export.notations import NOTATIONS
 from slackwater.ledger.export.vocabulary import CLASSES
 from slackwater.ledger.reader import open_ledger
+from slackwater.ledger.tables import DECISIONS, LOOKS, REQUESTS, SPANS
 from slackwater.ledger.writer import create_ledger, open_writer
+from slackwater.model.units import NEVER_MS
 from slackwater.policy import Release
 from slackwater.study.policies import NamedPolicy
 
@@ -34,6 +36,33 @@ READERS = {
 MANUAL = (Path(__file__).parents[2] / "docs/provenance.md").read_text()
 
 
+def live(path):
+    """Its policy was restarted between two decisions, its job still runs, and no period is closed."""
+    create_ledger(path, "slurm", "Live")
+    with open_writer(path) as writer:
+        writer.sites(scenario([job()]).sites)
+        writer.rows(REQUESTS, "", {"job": [7], "id": ["x"], "submitted_ms": [START_MS]})
+        for at, action in enumerate(["hold", "release"]):
+            call = {"call": [0], "at_ms": [START_MS + ms(at)]}
+            writer.policy("own", {"use": "Own", "settings": {"start": at}})
+            writer.rows(LOOKS, "own", call | {"what": ["call"]})
+            writer.rows(
+                DECISIONS,
+                "own",
+                call | {"job": [7], "action": [action], "reason": [""], "until_ms": [NEVER_MS]},
+            )
+        span = {
+            "job": 7,
+            "site": 0,
+            "host": 0,
+            "activity": "running",
+            "from_ms": START_MS + ms(1),
+            "to_ms": START_MS + ms(2),
+        }
+        writer.rows(SPANS, "own", {name: [each] for name, each in span.items()})
+    return path
+
+
 @pytest.fixture(scope="module")
 def ledgers(tmp_path_factory):
     folder = tmp_path_factory.mktemp("prov")
@@ -45,7 +74,7 @@ def ledgers(tmp_path_factory):
     with open_writer(folder / "new") as writer:
         writer.sites(moving.sites)
     made = {"corrected": corrected(folder / "corrected"), "awkward": awkward(folder / "awkward")}
-    return made | {name: folder / name for name in ("moving", "new")}
+    return made | {name: folder / name for name in ("moving", "new")} | {"live": live(folder / "live")}
 
 
 def text_of(path, notation="prov-json", **selection):
@@ -93,6 +122,7 @@ SELECTIONS = [
     ("moving", {}),
     ("moving", {"job_id": "4"}),
     ("new", {}),
+    ("live", {}),
 ]
 
 
@@ -183,6 +213,14 @@ def test_a_call_that_read_no_forecast_leads_to_the_last_that_did(tmp_path):
     (forecast,) = ends(read, ends(read, earlier, "used")[0], "wasDerivedFrom")
     assert (call.args[0].hour, earlier.args[0].hour, value(forecast, "issued").hour) == (4, 0, 0)
     assert not nodes(document(tmp_path / "ledger", job_id="3"), "Forecast")  # over a day later
+
+
+def test_each_start_of_a_policy_is_a_plan_and_a_running_job_has_no_end(ledgers):
+    read = document(ledgers["live"], from_ms=START_MS + ms(9))
+    calls = [ends(read, decision, "wasGeneratedBy")[0] for decision in nodes(read, "Decision")]
+    plans = [json.loads(value(ends(read, call, "hadPlan")[0], "settings")) for call in calls]
+    assert plans == [{"start": 0}, {"start": 1}]
+    assert [each.args for each in nodes(read, "Execution")] == [(datetime(2024, 1, 1, 1, tzinfo=UTC), None)]
 
 
 def test_small_blocks_give_the_same_document(ledgers, monkeypatch):

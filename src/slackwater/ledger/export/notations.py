@@ -51,9 +51,11 @@ class _Literals:
 
 
 _CONTROLS = "".join(map(chr, range(32)))
-_XSD = {TIME: "dateTime", pa.float64(): "double", pa.bool_(): "boolean"}
+_XSD = {TIME: "dateTime", pa.int64(): "int", pa.float64(): "double", pa.bool_(): "boolean"}
 _JSON = _Literals({TIME: ('{"$":"', '","type":"xsd:dateTime"}')}, '\\"' + _CONTROLS)
-_PROV_N = _Literals({kind: ('"', f'" %% xsd:{name}') for kind, name in _XSD.items()}, '\\"\n\r\t\b\f')
+_PROV_N = _Literals(
+    {kind: ('"', f'" %% xsd:{name}') for kind, name in _XSD.items() if name != "int"}, '\\"\n\r\t\b\f'
+)
 _TURTLE = _Literals({kind: ('"', f'"^^xsd:{name}') for kind, name in _XSD.items()}, '\\"' + _CONTROLS)
 
 
