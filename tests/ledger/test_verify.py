@@ -202,7 +202,7 @@ def test_a_ledger_of_format_1_opens_whole(tmp_path):
     """Every release must pass this. The file is of examples/worked, with `planner` added."""
     path = Path(shutil.copy(Path(__file__).with_name("format-1.sqlite"), tmp_path))
     found = verified(path, replayed=True, only="move")
-    assert found.head == "HEAD_HASH"
+    assert found.head == "bb6ed23379bc6db73275a8282f9cffdf6abced4c705e8cc5285412684f63fbf9"
     assert [run.carbon_kg for run in found.runs[:2]] == pytest.approx([0.120075, 0.0942])
     assert charged(path, "site", policy="move").total.work_carbon_kg == pytest.approx(0.0399)
     with open_ledger(path) as ledger:

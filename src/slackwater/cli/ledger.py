@@ -18,6 +18,7 @@ from slackwater.model.units import NEVER_MS, counted, parse_instant_ms
 
 app = typer.Typer(
     help="Verify, explain, export and charge back a recorded run.",
+    epilog="Example: slackwater ledger verify results/ledger.sqlite",
     no_args_is_help=True,
     rich_markup_mode=None,
 )

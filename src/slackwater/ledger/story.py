@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from slackwater.ledger.decisions import reason_of
 from slackwater.ledger.reader import Ledger, forecast_in
 from slackwater.ledger.tables import DECISIONS, FORECASTS, LOOKS, OUTCOMES, REQUESTS, SPANS
 from slackwater.model.arrays import Ints
 from slackwater.model.signal import Signal
-from slackwater.model.units import HOUR_MS
+from slackwater.model.units import DAY_MS
 
 _WORK = ("running", "saving")
 
@@ -124,11 +125,11 @@ def _stretches(spans: list[dict[str, Any]], sites: list[str]) -> list[Stretch]:
 
 
 def _last_forecast(ledger: Ledger, run: str, site: int, at_ms: int) -> Signal | None:
-    looks = ledger.rows(LOOKS, run, (at_ms - HOUR_MS, at_ms)).to_pylist()
-    for look in reversed(looks):
-        if look["site"] == site and look["what"] in ("forecast", "grid_forecast") and look["forecast"]:
-            issued = look["issued_ms"], look["issued_ms"]
-            return forecast_in(ledger.blocks(FORECASTS, "", issued), look["issued_ms"], look["forecast"])
+    of_carbon = pc.field("what").isin(["forecast", "grid_forecast"]) & pc.field("forecast").is_valid()
+    looks = ledger.rows(LOOKS, run, (at_ms - DAY_MS, at_ms))
+    for look in looks.filter(of_carbon & (pc.field("site") == site))[-1:].to_pylist():
+        issued = look["issued_ms"], look["issued_ms"]
+        return forecast_in(ledger.blocks(FORECASTS, "", issued), look["issued_ms"], look["forecast"])
     return None
 
 

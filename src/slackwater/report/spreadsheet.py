@@ -5,11 +5,10 @@ import pyarrow.compute as pc
 
 
 def inert(table: pa.Table) -> pa.Table:
-    """A spreadsheet would run text that starts like a formula, so that gets an apostrophe before it."""
-    columns = [
-        pc.replace_substring_regex(column, r"^([\s\pZ]*[-=+@])", r"'\1")
-        if column.type == pa.string()
-        else column
-        for column in table.columns
-    ]
+    columns = [inert_texts(column) if column.type == pa.string() else column for column in table.columns]
     return pa.table(columns, schema=table.schema)
+
+
+def inert_texts(texts: pa.Array) -> pa.Array:
+    """A spreadsheet would run text that starts like a formula, so that gets an apostrophe before it."""
+    return pc.replace_substring_regex(texts, r"^([\s\pZ]*[-=+@])", r"'\1")

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from slackwater.formats.tables.arrow import blanked, from_texts, to_arrow
 from slackwater.model.errors import InputError
 from slackwater.model.jobs import JobLog
 from slackwater.model.units import SECOND_MS, UNKNOWN
+from slackwater.report.spreadsheet import inert_texts
 
 
 def write_table(log: JobLog, path: Path) -> None:
@@ -47,12 +47,7 @@ def _table(log: JobLog) -> pa.Table:
     for header, labels in (("user", log.user), ("account", log.account)):
         if labels:
             codes = blanked(to_arrow(labels.codes), labels.codes == UNKNOWN)
-            columns[header] = _inert(from_texts(labels.names)).take(codes)
+            columns[header] = inert_texts(from_texts(labels.names)).take(codes)
     if log.name is not None:
-        columns["name"] = _inert(log.name)
+        columns["name"] = inert_texts(log.name)
     return pa.Table.from_arrays(list(columns.values()), list(columns))
-
-
-def _inert(texts: pa.Array) -> pa.Array:
-    """A spreadsheet would run text that starts like a formula."""
-    return pc.replace_substring_regex(texts, r"^(\s*[-=+@])", r"'\1")
