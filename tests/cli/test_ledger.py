@@ -73,9 +73,12 @@ def test_explain_loads_no_kernel_and_gives_json(out):
 
 def test_a_correction_changes_the_figures_and_protects_the_ledger_from_the_next_run(out, tmp_path):
     """Under run-now, home draws 225 Wh in the first hour."""
+    head = json.loads(run("ledger", "verify", out, "--json").stdout)["head"]
     (tmp_path / "new.csv").write_text("time,g_per_kwh\n2024-01-01T00:00Z,500\n2024-01-01T01:00Z,300\n")
     done = run("ledger", "correct", out, "--site", "home", "--grid", tmp_path / "new.csv")
-    assert done.stdout == "Corrected 1 step.\n"
+    assert done.stdout.startswith("Corrected 1 step.\n  run-now: 0.143 kg, from 0.120.")
+    then = run("ledger", "chargeback", out, "--policy", "run-now", "--head", head, "--json")
+    assert json.loads(then.stdout)["total"]["carbon_kg"] == pytest.approx(0.120075)
     found = json.loads(run("ledger", "verify", out, "--json").stdout)
     assert found["runs"][0]["carbon_kg"] == pytest.approx(0.120075 + 0.0225)
     done = run("simulate", WORKED, "--out", out)

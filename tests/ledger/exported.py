@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from builders import grid_of, job, log_of, scenario, site
 from slackwater import compare
+from slackwater.ledger.corrections import correct
 from slackwater.ledger.writer import open_writer
 from slackwater.policy import Release
 from slackwater.study.policies import NamedPolicy
@@ -42,7 +43,7 @@ def worked(path, **keys):
 def corrected(path):
     """The third hour had 200 g/kWh."""
     with open_writer(worked(path)) as writer:
-        writer.correct("campus", grid_of([200], begins=2, source="revised.csv"))
+        correct(writer, "campus", grid_of([200], begins=2, source="revised.csv"), force=True)
     return path
 
 

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from builders import grid_of, hosts, job, site
-from ledger.keeping import begin_live, describe_live, live_hour, recorded
-from slackwater import InputError, compare, load
+from builders import grid_of, hosts, hours, job, site
+from ledger.keeping import at, begin_live, describe_live, live_hour, recorded
+from slackwater import CallAgain, Hold, InputError, Pause, Release, compare, load
 from slackwater.ledger.explain import explain
 from slackwater.ledger.reader import open_ledger
 from slackwater.ledger.story import stories
@@ -34,6 +34,7 @@ def test_it_tells_what_was_asked_decided_expected_and_emitted(tmp_path):
         "instead of 400 at once.",
         "",
         "What happened",
+        "  2024-01-01T00:00:00Z  Was held for 2 h.",
         "  2024-01-01T02:00:00Z  Ran at a for 1 h, on 2 hosts.",
         "  2024-01-01T03:00:00Z  Completed after waiting 2 h in all.",
         "",
@@ -52,6 +53,8 @@ def test_a_move_a_failure_and_a_loss_are_told_as_such(tmp_path):
     for words in (
         "Its data moved to away for 30 min",
         "Ran at away for 45 min",
+        "Queued for room at away for 30 min",
+        "Ran at away for 1 h, having lost progress",
         "failed 1 time",
         "a loss of 9.9 g",
     ):
@@ -60,13 +63,37 @@ def test_a_move_a_failure_and_a_loss_are_told_as_such(tmp_path):
 
 def test_a_job_that_never_ran_is_credited_with_no_saving(tmp_path):
     recorded(tmp_path / "l", [job(), job(cores=99), job(parents=[1])], policies=["run-now", "planner"])
-    assert "Was rejected" in told(tmp_path / "l", "1")
+    assert "was rejected" in told(tmp_path / "l", "1")
     assert "It needed 1 to complete first" in told(tmp_path / "l", "2")
     assert "no saving to state" in told(tmp_path / "l", "2")
     with pytest.raises(InputError, match="has no job with the id '7'"):
         told(tmp_path / "l", "7")
     with pytest.raises(InputError, match="Did you mean 'planner'"):
         told(tmp_path / "l", "1", "planer")
+
+
+def test_a_wait_is_split_into_held_and_queued_and_a_move_home_is_named_so(tmp_path):
+    class ThereAndBack:
+        def decide(self, view):
+            hour = hours(view.now_ms)
+            if hour == 0:
+                return [Release(0, ""), Hold(1, "", until_ms=at(1), site=1), CallAgain(at(2))]
+            if hour == 2:
+                return [Pause(1, ""), CallAgain(at(3))]
+            return [Release(1, "", site=0)] * (hour == 3)
+
+    keys = {"jobs": {"pausable": True}, "policies": [ThereAndBack]}
+    recorded(tmp_path / "l", [job(0, 5, 4), job(0, 2, 4)], site(), site(name="b"), **keys)
+    happened = told(tmp_path / "l", "1").split("What happened\n")[1].splitlines()[:7]
+    assert [line[13:15] + line[23:] for line in happened] == [
+        "00 Was held for 1 h.",
+        "01 Its data moved to b.",
+        "01 Ran at b for 1 h.",
+        "02 Was held for 1 h.",
+        "03 Its data moved to a.",
+        "03 Queued for room at a for 2 h.",
+        "05 Ran at a for 1 h.",
+    ]
 
 
 def test_measured_energy_is_called_so(tmp_path):

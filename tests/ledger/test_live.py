@@ -7,12 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from builders import grid_of
+from builders import grid_of, job, scenario, site
 from ledger.keeping import at, begin_live, charged, describe_live, live_hour, tamper, verified
 from slackwater import InputError
+from slackwater.formats import read_grid
 from slackwater.ledger.chain import BrokenError
+from slackwater.ledger.corrections import correct
 from slackwater.ledger.reader import open_ledger
-from slackwater.ledger.tables import REQUESTS, SPANS
+from slackwater.ledger.tables import DECISIONS, REQUESTS, SPANS
 from slackwater.ledger.writer import open_writer
 from slackwater.model.signal import IntensityKind
 
@@ -58,12 +60,13 @@ def test_a_revised_value_is_appended_and_only_its_periods_are_stated_anew(path, 
     for hour in range(3):
         live_hour(writer, hour)
     before = verified(path)
-    assert writer.correct("a", grid_of([100, 300, 100], source="revised")) == 1
-    assert writer.correct("a", grid_of([100, 300, 100], source="revised")) == 0
+    assert correct(writer, "a", grid_of([100, 300, 100], source="revised"), force=True).steps == 1
+    assert correct(writer, "a", grid_of([100, 300, 100], source="revised"), force=True).steps == 0
     after = verified(path, kept_head=before.head)
     assert (after.records - before.records, after.corrections) == (3, 1)  # the value, charges, a statement
     assert (before.runs[0].carbon_kg, after.runs[0].carbon_kg) == pytest.approx((0.0375, 0.0625))
-    assert "revised" in charged(path).signals["a"]
+    assert after.runs[0].carbon_kg_at_kept_head == before.runs[0].carbon_kg
+    assert "corrected from revised" in charged(path).signals["a"]
     with open_ledger(path) as ledger:
         assert ledger.as_of(before.records).signal("a", "grid").at(at(1.5)) == 100
 
@@ -74,12 +77,42 @@ def test_a_revised_value_is_appended_and_only_its_periods_are_stated_anew(path, 
 
 def test_a_correction_must_be_of_the_same_site_time_and_kind(tmp_path, writer):
     with pytest.raises(InputError, match="unknown site 'b'"):
-        writer.correct("b", grid_of([1]))
+        correct(writer, "b", grid_of([1]), force=True)
     with pytest.raises(InputError, match="no time in common"):
-        writer.correct("a", grid_of([1], begins=-9))
-    writer.correct("a", grid_of([1], kind=IntensityKind("average")))
+        correct(writer, "a", grid_of([1], begins=-9), force=True)
+    correct(writer, "a", grid_of([1], kind=IntensityKind("average")), force=True)
     with pytest.raises(InputError, match="is marginal, but the ledger's signal is average"):
-        writer.correct("a", grid_of([2], kind=IntensityKind("marginal")))
+        correct(writer, "a", grid_of([2], kind=IntensityKind("marginal")), force=True)
+
+
+def test_a_correction_takes_only_the_values_that_its_file_gives(tmp_path, writer):
+    def corrected(values_by_hour):
+        rows = "".join(f"2024-01-01T{hour:02}:00Z,{value}\n" for hour, value in values_by_hour.items())
+        (tmp_path / "new.csv").write_text(f"time,g_per_kwh\n{rows}")
+        return correct(writer, "a", read_grid(tmp_path / "new.csv")).steps
+
+    assert corrected({0: 100, 1: 100, 2: 110, 5: 100, 6: 100, 7: 100}) == 1
+    with pytest.raises(InputError, match="has steps of 6 h, but the ledger's are 1 h"):
+        corrected({0: 100, 6: 110, 12: 100})
+    with pytest.raises(InputError, match="averages 20 g/kWh where a has 100"):
+        corrected({0: 20, 1: 20})
+
+
+def test_a_period_keeps_the_hosts_that_it_had_when_it_is_stated_anew(path, writer):
+    live_hour(writer, 0)
+    writer.sites(scenario([job()], site(pue=2)).sites)
+    live_hour(writer, 1)
+    correct(writer, "a", grid_of([101, 101]))
+    assert verified(path).runs[0].energy_kwh == pytest.approx(0.125 + 0.25)
+    assert charged(path, "site", 0.5, 1.5).total.energy_kwh == pytest.approx(0.0625 + 0.125)
+
+
+def test_the_decisions_of_a_call_count_once(writer):
+    for calls in ([0, 0], [0], [0, 1]):
+        writer.rows(
+            DECISIONS, "live", {"call": calls, "at_ms": [at(0)] * len(calls), "job": [0] * len(calls)}
+        )
+    assert writer.ledger.rows(DECISIONS, "live")["call"].to_pylist() == [0, 0, 1]
 
 
 def test_a_period_is_closed_once_and_only_with_all_of_its_signal(path, writer):

@@ -73,8 +73,8 @@ def test_on_any_cluster_it_verifies_replays_and_adds_up_however_it_is_cut(case, 
         assert [r.summary() for r in comparison.results] == [
             r.summary() for r in compare(scenario(log, *sites, **keys)).results
         ]
-        replayed = {run.name: run.decisions_replayed for run in verified(path, replayed=True).runs}
-        assert all((count is None) == (name == "Erratic") for name, count in replayed.items())
+        replayed = {run.name: run.not_replayed for run in verified(path, replayed=True).runs}
+        assert all(left_out == [name] * (name == "Erratic") for name, left_out in replayed.items())
         assert_agrees(path, comparison)
 
 
@@ -128,14 +128,19 @@ def test_a_users_policy_is_named_but_its_secrets_are_not_kept_and_its_code_is_ne
         "limit": "200 g/kWh",
         "url": "https://u:hunter2@example.org",
         "pin": 123456,
+        "pw": "123456abcdef",
+        "passes": 3,
+        "wait": "1h30min",
         "deep": {"a": "hunter2"},
     }
     recorded(tmp_path / "l", [job()], policies=[{"use": f"{code}:Own", **given}])
     code.write_text("raise SystemExit('it ran')")
-    assert verified(tmp_path / "l", replayed=True).runs[0].decisions_replayed is None
+    assert verified(tmp_path / "l", replayed=True).runs[0].not_replayed == ["Own"]
     with open_ledger(tmp_path / "l") as ledger:
         kept = ledger.latest("policy").facts["settings"]
-    assert kept == {"limit": "200 g/kWh"} | dict.fromkeys(["url", "pin", "deep"], "(withheld)")
+    assert kept == {"limit": "200 g/kWh", "passes": "3", "wait": "1h30min"} | dict.fromkeys(
+        ["url", "pin", "pw", "deep"], "(withheld)"
+    )
     assert b"hunter2" not in (tmp_path / "l").read_bytes()
 
 

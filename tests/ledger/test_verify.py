@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from builders import grid_of, hosts, job, site
-from ledger.keeping import charged, recorded, tamper, verified
+from ledger.keeping import at, charged, recorded, tamper, verified
 from slackwater import InputError
 from slackwater.ledger.chain import BrokenError, Record
 from slackwater.ledger.explain import explain
@@ -106,7 +106,8 @@ def test_sqlite_itself_refuses_to_change_a_record(copy):
 @pytest.mark.parametrize(
     "sql",
     [
-        "DELETE FROM records WHERE number = (SELECT max(number) FROM records)",
+        "DELETE FROM records WHERE number >= "
+        "(SELECT min(number) FROM records WHERE kind = 'spans' AND run = 'planner')",
         "UPDATE records SET about = replace(about, 'test', 'best') WHERE number = 1",
     ],
 )
@@ -175,10 +176,40 @@ def test_a_forged_decision_or_forecast_does_not_replay(copy, kind, run, column, 
         verified(path, replayed=True)
 
 
+@pytest.mark.parametrize(
+    ("kind", "change", "fault"),
+    [
+        ("ledger", {}, "does not belong there"),
+        ("requests", {}, "repeats an event"),
+        ("spans", {}, "repeats an event"),
+        ("signal", {}, "is not marked as a correction"),
+        ("statement", {"to_ms": at(1)}, "overlaps the period"),
+        ("statement", {"about": '{"sites": [], "sites_record": 1, "blocks": 0}'}, "with other hosts"),
+    ],
+)
+def test_a_record_that_the_writer_would_not_append_is_caught_though_the_kept_head_holds(
+    original, copy, kind, change, fault
+):
+    with open_ledger(original) as ledger:
+        record = ledger.latest(kind)
+        row = *record._replace(number=ledger.last + 1, **change), ledger.chain.block(record)
+    tamper(path := copy(), f"INSERT INTO records VALUES ({', '.join('?' * len(row))})", *row, rehash=True)
+    with pytest.raises(BrokenError, match=fault):
+        verified(path, kept_head=verified(original).head)
+
+
+def test_a_simulation_whose_last_statement_was_dropped_is_caught(copy):
+    tamper(
+        path := copy(), "DELETE FROM records WHERE number = (SELECT max(number) FROM records)", rehash=True
+    )
+    with pytest.raises(BrokenError, match="no statement covers"):
+        verified(path)
+
+
 def test_a_policy_that_only_claims_to_be_built_in_is_not_imported(copy):
     about = json.dumps({"use": "os:abort", "built_in": True, "settings": {}})
     tamper(path := copy(), "UPDATE records SET about = ? WHERE kind = 'policy'", about, rehash=True)
-    assert [run.decisions_replayed for run in verified(path, replayed=True).runs] == [None, None]
+    assert [run.not_replayed for run in verified(path, replayed=True).runs] == [["os:abort"]] * 2
 
 
 def test_no_command_reads_from_a_record_that_was_changed(copy):
@@ -202,7 +233,7 @@ def test_a_ledger_of_format_1_opens_whole(tmp_path):
     """Every release must pass this. The file is of examples/worked, with `planner` added."""
     path = Path(shutil.copy(Path(__file__).with_name("format-1.sqlite"), tmp_path))
     found = verified(path, replayed=True, only="move")
-    assert found.head == "bb6ed23379bc6db73275a8282f9cffdf6abced4c705e8cc5285412684f63fbf9"
+    assert found.head == "0434a2947d1b9b670bb14506a03a6a41b40f987ae552d2cde93c739d7538673a"
     assert [run.carbon_kg for run in found.runs[:2]] == pytest.approx([0.120075, 0.0942])
     assert charged(path, "site", policy="move").total.work_carbon_kg == pytest.approx(0.0399)
     with open_ledger(path) as ledger:

@@ -12,9 +12,13 @@ _SQLITE = b"SQLite format 3\0"
 
 def format_of(name: str | None, out: Path | None, endings: Mapping[str, str]) -> str:
     """The one that is named, or else the one whose ending `out` has, or else the first."""
+    if name is None and out and out.suffix:
+        for each in endings:
+            if out.suffix.lower() in endings[each].split():
+                return each
+        raise InputError(f"{out}: no format ends in {out.suffix}. Add --format: {', '.join(endings)}.")
     if name is None:
-        ending = out.suffix.lower() if out else None
-        return next((each for each in endings if ending in endings[each].split()), next(iter(endings)))
+        return next(iter(endings))
     if name.lower() not in endings:
         raise InputError(unknown("format", name, endings))
     return name.lower()

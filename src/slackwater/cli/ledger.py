@@ -14,7 +14,7 @@ from slackwater.cli import output
 from slackwater.cli.commands import CHECK_FAILED, Json
 from slackwater.cli.delivery import deliver, format_of, require_replaceable
 from slackwater.model.errors import InputError
-from slackwater.model.units import NEVER_MS, counted, parse_instant_ms
+from slackwater.model.units import NEVER_MS, counted, format_duration, parse_instant_ms
 
 app = typer.Typer(
     help="Verify, explain, export and charge back a recorded run.",
@@ -47,6 +47,12 @@ def file_of(ledger: Path) -> Path:
     return ledger / output.LEDGER_FILE if ledger.is_dir() else ledger
 
 
+def hash_of(head: str | None) -> str | None:
+    if head is not None and not re.fullmatch("[0-9a-f]{64}", head := head.strip().lower()):
+        raise InputError("--head must be all 64 hexadecimal digits of a hash that `verify` printed.")
+    return head
+
+
 def period_of(since: str | None, until: str | None) -> tuple[int, int]:
     return parse_instant_ms(since) if since else 0, parse_instant_ms(until) if until else NEVER_MS
 
@@ -68,11 +74,11 @@ def verify(
     from slackwater.ledger.reader import open_ledger
     from slackwater.ledger.verify import verify as verified
 
-    if head is not None and not re.fullmatch("[0-9a-f]{64}", head := head.strip().lower()):
-        raise InputError("--head must be all 64 hexadecimal digits of a hash that `verify` printed.")
+    if policy and not replay:
+        raise InputError("--policy says whose decisions to replay, so it needs --replay.")
     try:
         with open_ledger(file_of(ledger)) as opened:
-            found = verified(opened, head, replay, policy)
+            found = verified(opened, hash_of(head), replay, policy)
     except BrokenError as error:
         if as_json:
             output.print_json({"verified": False, "fault": str(error)})
@@ -83,10 +89,13 @@ def verify(
     print(f"Verified {counted(found.records, 'record')}, with {counted(found.corrections, 'correction')}.")
     for run in found.runs:
         text = f"  {run.name}: {run.energy_kwh:,.3f} kWh and {run.carbon_kg:,.3f} kg recompute."
+        if run.carbon_kg_at_kept_head not in (None, run.carbon_kg):
+            text += f" At the head that you kept, it was {run.carbon_kg_at_kept_head:,.3f} kg."
+        if run.unstated_ms:
+            text += f" {format_duration(run.unstated_ms)} of its time is not in these figures."
         if run.decisions_replayed is not None:
             text += f" Replayed {counted(run.decisions_replayed, 'decision')}."
-        elif replay and policy in (None, run.name):
-            text += " It is not built in, so it was not replayed."
+        text += "".join(f" {name} is not built in, so it was not replayed." for name in run.not_replayed)
         print(output.printable(text))
     if found.kept_head_record:
         print(f"The head that you kept is record {found.kept_head_record:,}.")
@@ -148,6 +157,7 @@ def export(
     from slackwater.ledger.export.tables import table_files, write_tables
     from slackwater.ledger.reader import open_ledger
 
+    require_replaceable([None if out and out.is_dir() else out], file_of(ledger))
     chosen = format_of(format_name, out, _EXPORT_FORMATS)
     if chosen not in NOTATIONS and not out:
         raise InputError(f"--format {chosen} writes several tables, so name their folder with --out.")
@@ -182,6 +192,9 @@ def chargeback(
             help="terminal, csv, json or html. Default: by the ending of --out, or terminal.",
         ),
     ] = None,
+    head: Annotated[
+        str | None, typer.Option(metavar="HASH", help="As it stood at this earlier head.")
+    ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write it there instead.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -193,12 +206,13 @@ def chargeback(
     from slackwater.report.chargeback.files import as_csv, as_page
     from slackwater.report.chargeback.terminal import print_chargeback
 
+    require_replaceable([out], file_of(ledger))
     chosen = format_of(format_name or ("json" if as_json and not out else None), out, _CHARGEBACK_FORMATS)
     if as_json and not out and chosen != "json":
         raise InputError(f"--json and --format {chosen} would both print. Add --out FILE, or drop one.")
-    require_replaceable([out], file_of(ledger))
     with open_ledger(file_of(ledger)) as opened:
-        bill = shared_out(opened, opened.run_named(policy), by.lower(), *period_of(since, until))
+        then = opened.at_head(kept) if (kept := hash_of(head)) else opened
+        bill = shared_out(then, then.run_named(policy), by.lower(), *period_of(since, until))
     if chosen == "json":
         deliver([json.dumps(bill.summary(), indent=2, allow_nan=False).encode(), b"\n"], out)
     elif chosen != "terminal":
@@ -219,11 +233,17 @@ def correct(
     ledger: LedgerFile,
     site: Annotated[str, typer.Option(metavar="NAME", help="Whose grid it is.")],
     grid: Annotated[Path, typer.Option(metavar="FILE|ZONE", help="The revised carbon intensity.")],
+    force: Annotated[bool, typer.Option("--force", help="Take it even if its mean is over 25% off.")] = False,
 ) -> None:
     """Append a provider's revised values, and state the periods that they touch anew."""
     from slackwater.grid import load_grid
+    from slackwater.ledger.corrections import correct as corrected
     from slackwater.ledger.writer import open_writer
 
     revised = load_grid(grid)
     with open_writer(file_of(ledger)) as writer:
-        print(f"Corrected {counted(writer.correct(site, revised), 'step')}.")
+        done = corrected(writer, site, revised, force)
+    print(f"Corrected {counted(done.steps, 'step')}.")
+    for run, (before_kg, after_kg) in done.carbon_kg.items():
+        print(output.printable(f"  {run}: {after_kg:,.3f} kg, from {before_kg:,.3f}."))
+    print(f"Head: {done.head}")

@@ -55,6 +55,14 @@ class Record(NamedTuple):
     def facts(self) -> dict[str, Any]:
         return dict(json.loads(self.about))
 
+    @property
+    def period(self) -> Range:
+        return self.from_ms or 0, self.to_ms or 0
+
+    @property
+    def jobs(self) -> Range:
+        return self.first_job or 0, self.last_job or 0
+
     def hash_after(self, previous: str) -> str:
         return sha256(
             json.dumps([previous, *self[:-1]], separators=(",", ":"), default=repr).encode()
@@ -213,5 +221,9 @@ class Chain:
             if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR) and self._write:
                 raise InputError(
                     f"Cannot write to {self.path}: {error}. Make room on its disk. No record was lost."
+                ) from None
+            if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
+                raise InputError(
+                    f"Cannot use {self.path}: {error}. Copy it, with any -wal file, to a folder of your own."
                 ) from None
             raise InputError(f"Cannot use {self.path}: {error}.") from None

@@ -34,7 +34,7 @@ def chargeback(ledger: Ledger, run: str, by: str, from_ms: int = 0, to_ms: int =
         lines=lines,
         total=total,
         signals=signals,
-        head=ledger.chain.head[1],
+        head=ledger.head,
     )
 
 
@@ -58,7 +58,9 @@ def _charges(ledger: Ledger, run: str, from_ms: int, to_ms: int) -> tuple[pa.Tab
         else:
             from slackwater.ledger.metering import meter_period  # which loads the kernels
 
-            metered = meter_period(ledger.as_of(statement.record.number), run, *period)
+            metered = meter_period(
+                ledger.as_of(statement.record.number), run, *period, statement.sites_record
+            )
             rows, sites = metered.charges, metered.sites
         parts.append(rows)
         totals[: len(sites)] += np.array([[site[name] for name in FIGURES] for site in sites], float)

@@ -8,14 +8,16 @@ from slackwater.model.units import counted, format_duration, format_instant
 
 _MOST_DECISIONS = 6
 _DID = {
-    "running": "Ran",
-    "starting": "Waited for hosts to wake or data to arrive",
-    "transfer": "Its data moved",
+    "held": "Was held",
+    "queued": "Queued for {room} at {site}",
+    "transfer": "Its data moved to {site}",
+    "starting": "Waited for hosts to wake or data to arrive at {site}",
+    "running": "Ran at {site}",
 }
 _ENDED = {
     "completed": "Completed",
     "failed": "Ran out of retries",
-    "rejected": "Was rejected, as more than its site has,",
+    "rejected": "Asked for more than its site has, and was rejected",
     "cancelled": "Was cancelled, since a parent did not complete,",
 }
 
@@ -64,10 +66,11 @@ def _happened(course: Course, request: dict[str, Any]) -> Iterator[str]:
     for each in course.stretches:
         hosts = f", on {counted(len(each.hosts), 'host')}" * (len(each.hosts) > 1)
         length = f" for {format_duration(each.to_ms - each.from_ms)}" * (each.to_ms > each.from_ms)
-        if each.activity == "transfer" and each.site == request["home"]:
-            continue  # the other end tells it
-        place = "to" if each.activity == "transfer" else "at"
-        yield f"{format_instant(each.from_ms)}  {_DID[each.activity]} {place} {each.site}{length}{hosts}."
+        did = _DID[each.activity].format(
+            site=each.site, room="its parents or room" if request["parents"] else "room"
+        )
+        again = ", having lost progress when it was stopped" * each.restarts
+        yield f"{format_instant(each.from_ms)}  {did}{length}{hosts}{again}."
     if not (outcome := course.outcome):
         yield "It has not ended yet."
         return
@@ -87,11 +90,13 @@ def _emitted(story: Story) -> Iterator[str]:
     yield f"Its work, without idle power, took {_energy(course)} and emitted {_mass(course.carbon_kg)}."
     if baseline:
         ran = [each for each in baseline.stretches if each.activity == "running"]
-        where = f"from {format_instant(ran[0].from_ms)} at {ran[0].site}" if ran else "not at all"
-        text = f"Under {baseline.policy} it ran {where}, and emitted {_mass(baseline.carbon_kg)}."
+        where = f"ran from {format_instant(ran[0].from_ms)} at {ran[0].site}" if ran else "never ran"
+        text = f"Under {baseline.policy} it {where}, and emitted {_mass(baseline.carbon_kg)}."
         yield text + _compared(course, baseline)
     for site, signal in story.signals.items():
         yield f"Intensity at {site} is from {signal}."
+    for site in story.solar_sites:
+        yield f"What the panels at {site} supplied counts as zero, here and in the policy's reasons."
 
 
 def _compared(course: Course, baseline: Course) -> str:

@@ -32,8 +32,8 @@ class Metered:
     charges: pa.Table
 
 
-def meter_period(ledger: Ledger, run: str, from_ms: int, to_ms: int) -> Metered:
-    facts = ledger.latest("sites").facts
+def meter_period(ledger: Ledger, run: str, from_ms: int, to_ms: int, sites_record: int) -> Metered:
+    facts = ledger.as_of(sites_record).latest("sites").facts
     begun_ms = from_ms
     if any(site["battery"] for site in facts["sites"]):
         begun_ms = min([from_ms, *(statement.from_ms for statement in ledger.statements(run))])

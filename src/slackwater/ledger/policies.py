@@ -12,8 +12,9 @@ from pathlib import Path
 from slackwater import policy
 from slackwater.policy import POLICIES, Policy
 
-_QUANTITY = re.compile(r"-?\d{1,9}(\.\d+)? ?[a-zA-Z%/]{0,7}|True|False|None")
-_SECRET_NAME = re.compile("key|token|secret|pass|pin|auth|credential", re.IGNORECASE)
+_SMALL_NUMBER = r"-?\d{1,3}(\.\d{1,6})?"
+_UNIT = r"%|ms|s|min|h|d|w|g|kg|t|[kM]?Wh?|k?g/[kM]Wh"
+_PLAIN_SETTING = re.compile(rf"{_SMALL_NUMBER}|(\d{{1,6}}(\.\d{{1,6}})? ?({_UNIT})){{1,3}}|True|False|None")
 
 
 def describe_policy(
@@ -27,11 +28,9 @@ def describe_policy(
         defaults = {key: each.default for key, each in inspect.signature(factory).parameters.items()}
         kept = json.loads(json.dumps(defaults | dict(settings), default=str))
     else:
+        written = {key: str(value) for key, value in settings.items()}
         kept = {
-            key: str(value)
-            if _QUANTITY.fullmatch(str(value)) and not _SECRET_NAME.search(key)
-            else "(withheld)"
-            for key, value in settings.items()
+            key: text if _PLAIN_SETTING.fullmatch(text) else "(withheld)" for key, text in written.items()
         }
     return {
         "use": ours or name,

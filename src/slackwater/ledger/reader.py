@@ -11,7 +11,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slackwater.ledger.chain import BrokenError, Chain, Range, Record
-from slackwater.ledger.tables import CHARGES, FORECASTS, REQUESTS, SIGNAL, Kind, decode, numbers
+from slackwater.ledger.tables import (
+    CHARGES,
+    FORECASTS,
+    REQUESTS,
+    SIGNAL,
+    SPANS,
+    Kind,
+    bounds,
+    decode,
+    numbers,
+)
 from slackwater.model.arrays import Ints
 from slackwater.model.errors import InputError, unknown
 from slackwater.model.signal import IntensityKind, Signal
@@ -31,10 +41,14 @@ class Statement:
     from_ms: int
     to_ms: int
     sites: Sequence[dict[str, Any]]  # each has the FIGURES; None where one does not apply
+    sites_record: int  # the number of the one that describes them
+    charge_records: Range
 
     @classmethod
     def of(cls, record: Record) -> "Statement":
-        return cls(record, record.from_ms or 0, record.to_ms or 0, record.facts["sites"])
+        facts = record.facts
+        charges = record.number - facts["blocks"], record.number - 1
+        return cls(record, *record.period, facts["sites"], facts["sites_record"], charges)
 
 
 class Ledger:
@@ -45,6 +59,21 @@ class Ledger:
 
     def as_of(self, number: int) -> "Ledger":
         return Ledger(self.chain, number)
+
+    def at_head(self, head: str) -> "Ledger":
+        """As it stood when that was its head."""
+        for record in self.chain.records():
+            if record.hash == head:
+                return self.as_of(record.number)
+        raise BrokenError(f"no record has the hash {head}: the chain was rewritten or cut short since then.")
+
+    @property
+    def last(self) -> int:
+        return min(self._last, self.chain.head[0])
+
+    @property
+    def head(self) -> str:
+        return "".join(record.hash for record in self.chain.records(numbers=(self.last, self.last)))
 
     def records(
         self, kind: str, run: str | None = None, period: Range | None = None, jobs: Range | None = None
@@ -59,7 +88,7 @@ class Ledger:
     @property
     def about(self) -> dict[str, Any]:
         """Its `origin`, `title`, `currency` and whether its data is `generated`."""
-        return self.latest("ledger").facts
+        return next(self.chain.records(numbers=(1, 1))).facts
 
     @property
     def sites(self) -> list[dict[str, Any]]:
@@ -75,6 +104,11 @@ class Ledger:
         if name is not None and name not in self.runs:
             raise InputError(f"{self.chain.path}: {unknown('policy', name, self.runs)}")
         return name or (self.runs or [self.latest("policy").run])[-1]
+
+    def site_named(self, name: str) -> str:
+        if name not in (names := [site["name"] for site in self.sites]):
+            raise InputError(unknown("site", name, names))
+        return name
 
     def rows_of(self, record: Record, columns: list[str] | None = None) -> pa.Table:
         return decode(record, self.chain.block(record), columns)
@@ -95,6 +129,23 @@ class Ledger:
         self, kind: Kind, run: str = "", period: Range | None = None, jobs: Ints | None = None
     ) -> pa.Table:
         return joined(kind, list(self.blocks(kind, run, period, jobs)))
+
+    def unrepeated(self, kind: Kind, run: str, rows: pa.Table) -> pa.Table:
+        """Those of some rows that repeat neither a recorded event nor an earlier one of their own."""
+        if not kind.identity or not len(rows):
+            return rows
+        starts = bounds(rows, "from_ms", "from_ms") if kind is SPANS else None  # some have no job
+        names = list(kind.identity)
+        records = self.records(kind.name, run, starts, None if starts else kind.jobs_of(rows))
+        known = pa.concat_tables(
+            [rows.select(names)[:0], *(self.rows_of(record, names) for record in records)]
+        )
+        known = known.filter(pc.field("from_ms") >= starts[0]) if starts else known
+        every = pa.concat_tables([known, rows.select(names)])
+        numbered = every.append_column("row", pa.array(np.arange(-len(known), len(rows))))
+        first = numbers(numbered.group_by(names, use_threads=False).aggregate([("row", "min")])["row_min"])
+        new = np.sort(first[first >= 0])
+        return rows if len(new) == len(rows) else rows.take(new)
 
     def jobs_with_id(self, job_id: str) -> Ints:
         """A log may use an id more than once."""
@@ -121,20 +172,24 @@ class Ledger:
 
     def grid_source(self, site: str, period: Range | None = None) -> str:
         """Where its carbon intensity is from, and what that counts."""
-        facts = (record.facts for record in self.signal_records(site, "grid", period))
-        return "; ".join(
-            dict.fromkeys(f"{each['source']} ({IntensityKind(**each['kind'])})" for each in facts)
+        sources = (
+            f"{'corrected from ' * bool(facts['corrects'])}{facts['source']} "
+            f"({IntensityKind(**facts['kind'])})"
+            for facts in (record.facts for record in self.signal_records(site, "grid", period))
         )
+        return "; ".join(dict.fromkeys(sources))
 
     def statements(self, run: str, period: Range | None = None) -> list[Statement]:
         """In order of time. One that was restated counts in its last form."""
         by_start = {record.from_ms: record for record in self.records("statement", run, period)}
         return sorted(map(Statement.of, by_start.values()), key=lambda statement: statement.from_ms)
 
+    def total(self, run: str, figure: str) -> float:
+        return float(sum(site[figure] for each in self.statements(run) for site in each.sites))
+
     def charges(self, statement: Statement, jobs: Ints | None = None) -> pa.Table:
         """A row for each job and site."""
-        own = statement.record.number - statement.record.facts["blocks"], statement.record.number - 1
-        records = self.chain.records(CHARGES.name, statement.record.run, numbers=own)
+        records = self.chain.records(CHARGES.name, statement.record.run, numbers=statement.charge_records)
         blocks = (self.rows_of(record) for record in records if jobs is None or _any_within(jobs, record))
         return joined(CHARGES, [_selected(rows, CHARGES, None, jobs) for rows in blocks])
 

@@ -24,13 +24,15 @@ from slackwater.policy.protocol import decisions_of
 from slackwater.policy.view import GroupState, Reliability, View
 
 
-def replay(ledger: Ledger, run: str) -> int | None:
-    """Return how many decisions were confirmed, or None if the policy is not a built-in one."""
-    begun = list(ledger.records("policy", run))
-    if not all(record.facts["built_in"] and record.facts["use"] in POLICIES for record in begun):
-        return None
-    ends = [*(record.number for record in begun[1:]), ledger.chain.head[0]]
-    return sum(_Replay(ledger, record, last).confirm() for record, last in zip(begun, ends, strict=True))
+def replay(ledger: Ledger, run: str) -> tuple[int, list[str]]:
+    """Return how many decisions were confirmed, and the policies that were left out as not built in."""
+    begun, confirmed, left_out = list(ledger.records("policy", run)), 0, []
+    for record, last in zip(begun, [*(record.number for record in begun[1:]), ledger.last], strict=True):
+        if record.facts["built_in"] and record.facts["use"] in POLICIES:
+            confirmed += _Replay(ledger, record, last).confirm()
+        else:
+            left_out.append(str(record.facts["use"]))
+    return confirmed, list(dict.fromkeys(left_out))
 
 
 class _Replay:

@@ -9,11 +9,10 @@ import pyarrow.compute as pc
 from slackwater.ledger.decisions import reason_of
 from slackwater.ledger.reader import Ledger, forecast_in
 from slackwater.ledger.tables import DECISIONS, FORECASTS, LOOKS, OUTCOMES, REQUESTS, SPANS
+from slackwater.ledger.timeline import Stretch, timeline
 from slackwater.model.arrays import Ints
 from slackwater.model.signal import Signal
 from slackwater.model.units import DAY_MS
-
-_WORK = ("running", "saving")
 
 
 @dataclass(frozen=True)
@@ -22,15 +21,6 @@ class Said:
     action: str
     reason: str
     call: int  # of the policy; the ledger has all that it looked at in that call
-
-
-@dataclass(frozen=True)
-class Stretch:
-    activity: str
-    site: str
-    hosts: list[int]
-    from_ms: int
-    to_ms: int
 
 
 @dataclass(frozen=True)
@@ -54,6 +44,7 @@ class Story:
     course: Course
     baseline: Course | None  # None if that is the policy asked for
     signals: dict[str, str]  # by site that it ran at
+    solar_sites: list[str]  # those of them with panels
     simulated: bool
 
 
@@ -65,25 +56,30 @@ def stories(ledger: Ledger, run: str, job_id: str) -> list[Story]:
 def _story(ledger: Ledger, run: str, job: Ints) -> Story:
     (request,), sites = ledger.rows(REQUESTS, jobs=job).to_pylist(), [site["name"] for site in ledger.sites]
     parents = ledger.rows(REQUESTS, jobs=np.sort(request["parents"] or []))["id"].to_pylist()
-    course, first = _course(ledger, run, job, sites), ledger.runs[0]
+    course, first = _course(ledger, run, request, sites), ledger.runs[0]
+    ran = [each for each in course.stretches if each.activity == "running"]
+    signals = {each.site: ledger.grid_source(each.site, (ran[0].from_ms, ran[-1].to_ms)) for each in ran}
     return Story(
         request | {"home": sites[request["home"] or 0], "parents": parents},
         course,
-        None if run == first else _course(ledger, first, job, sites),
-        {each.site: ledger.grid_source(each.site, (each.from_ms, each.to_ms)) for each in course.stretches},
+        None if run == first else _course(ledger, first, request, sites),
+        signals,
+        [site["name"] for site in ledger.sites if site["has_solar"] and site["name"] in signals],
         simulated=ledger.about["origin"] == "simulation",
     )
 
 
-def _course(ledger: Ledger, run: str, job: Ints, sites: list[str]) -> Course:
-    (submitted_ms,) = ledger.rows(REQUESTS, jobs=job)["submitted_ms"].to_pylist()
+def _course(ledger: Ledger, run: str, request: dict[str, Any], sites: list[str]) -> Course:
+    job, submitted_ms = np.array([request["job"]]), request["submitted_ms"]
     decided = ledger.rows(DECISIONS, run, jobs=job).to_pylist()
     # Arrivals are handed over in batches, at the time of the first.
     said = [
         Said(max(row["at_ms"], submitted_ms), row["action"], reason_of(row), row["call"]) for row in decided
     ]
-    stretches = _stretches(ledger.rows(SPANS, run, jobs=job).sort_by("from_ms").to_pylist(), sites)
-    ran = [each for each in stretches if each.activity in _WORK]
+    stretches = timeline(
+        request, decided, ledger.rows(SPANS, run, jobs=job).sort_by("from_ms").to_pylist(), sites
+    )
+    ran = [each for each in stretches if each.activity == "running"]
     outcomes = [
         row | {"site": sites[row["site"] or 0]} for row in ledger.rows(OUTCOMES, run, jobs=job).to_pylist()
     ]
@@ -107,25 +103,10 @@ def _course(ledger: Ledger, run: str, job: Ints, sites: list[str]) -> Course:
     )
 
 
-def _stretches(spans: list[dict[str, Any]], sites: list[str]) -> list[Stretch]:
-    """Spans on several hosts at once are one, and so are those that follow on at one site."""
-    stretches: list[Stretch] = []
-    for span in spans:
-        activity = "running" if span["activity"] in _WORK else span["activity"]
-        hosts = [] if span["host"] is None else [span["host"]]
-        now = Stretch(activity, sites[span["site"]], hosts, span["from_ms"], span["to_ms"])
-        last = stretches[-1] if stretches else None
-        if last and (last.activity, last.site) == (activity, now.site) and now.from_ms <= last.to_ms:
-            stretches[-1] = Stretch(
-                activity, now.site, sorted({*last.hosts, *hosts}), last.from_ms, max(last.to_ms, now.to_ms)
-            )
-        elif now.to_ms > now.from_ms or activity == "transfer":
-            stretches.append(now)
-    return stretches
-
-
 def _last_forecast(ledger: Ledger, run: str, site: int, at_ms: int) -> Signal | None:
-    of_carbon = pc.field("what").isin(["forecast", "grid_forecast"]) & pc.field("forecast").is_valid()
+    """Of the grid alone. With panels, a site's `forecast` is of its whole supply."""
+    alone = ["grid_forecast", *([] if ledger.sites[site]["has_solar"] else ["forecast"])]
+    of_carbon = pc.field("what").isin(alone) & pc.field("forecast").is_valid()
     looks = ledger.rows(LOOKS, run, (at_ms - DAY_MS, at_ms))
     for look in looks.filter(of_carbon & (pc.field("site") == site))[-1:].to_pylist():
         issued = look["issued_ms"], look["issued_ms"]

@@ -40,10 +40,10 @@ class Kind:
         return pa.table(known | {name: given[name] for name in names if name not in known})
 
     def period_of(self, rows: pa.Table) -> Range | None:
-        return _bounds(rows, self.times[0], self.times[-1]) if self.times else None
+        return bounds(rows, self.times[0], self.times[-1]) if self.times else None
 
     def jobs_of(self, rows: pa.Table) -> Range | None:
-        return _bounds(rows, "job", "job") if "job" in self.schema.names else None
+        return bounds(rows, "job", "job") if "job" in self.schema.names else None
 
 
 def _kind(name: str, times: str = "", identity: str = "", **names_by_type: str) -> Kind:
@@ -135,6 +135,6 @@ def numbers(column: pa.ChunkedArray, missing: Any = np.nan) -> Any:
     return np.array(column.fill_null(missing) if column.null_count else column)
 
 
-def _bounds(rows: pa.Table, first: str, last: str) -> Range | None:
+def bounds(rows: pa.Table, first: str, last: str) -> Range | None:
     low, high = (np.asarray(rows[name].drop_null()) for name in (first, last))
     return (int(low.min()), int(high.max())) if low.size and high.size else None

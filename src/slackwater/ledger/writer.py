@@ -15,8 +15,18 @@ from slackwater.ledger.chain import Chain, Range
 from slackwater.ledger.metering import meter_period
 from slackwater.ledger.plain import SiteFacts, to_plain
 from slackwater.ledger.reader import Ledger, signal_as_steps
-from slackwater.ledger.tables import BLOCK_ROWS, CHARGES, SIGNAL, SPANS, USAGE, Kind, encode, numbers
-from slackwater.model.errors import InputError, unknown
+from slackwater.ledger.tables import (
+    BLOCK_ROWS,
+    CHARGES,
+    DECISIONS,
+    SIGNAL,
+    SPANS,
+    USAGE,
+    Kind,
+    encode,
+    numbers,
+)
+from slackwater.model.errors import InputError
 from slackwater.model.signal import Grid, IntensityKind, Signal
 from slackwater.model.site import Site
 from slackwater.model.units import format_instant
@@ -66,19 +76,10 @@ class Writer:
             steps = grid.g_per_kwh.between(*period)
             return self.signal(site, "grid", steps, source=grid.source, kind=asdict(grid.kind))
 
-    def correct(self, site: str, grid: Grid) -> int:
-        """Take from a grid only the period that is recorded already."""
-        with self.together():
-            self._require_site(site)
-            known, given = self.ledger.signal(site, "grid"), grid.g_per_kwh
-            if not known or known.to_ms <= given.from_ms or given.to_ms <= known.from_ms:
-                raise InputError(f"{grid.source} has no time in common with what is recorded of {site}.")
-            return self.grid(site, grid, (known.from_ms, known.to_ms))
-
     def signal(self, site: str, what: str, signal: Signal, **about: object) -> int:
         """Steps that differ from those recorded are corrections, and closed periods are stated anew."""
         with self.together():
-            self._require_site(site)
+            self.ledger.site_named(site)
             corrected = 0
             if known := self.ledger.signal(site, what, (signal.from_ms, signal.to_ms)):
                 edges_ms = np.union1d(signal.edges_ms, known.edges_ms.clip(signal.from_ms, signal.to_ms))
@@ -94,13 +95,15 @@ class Writer:
     def rows(self, kind: Kind, run: str, columns: Mapping[str, Any] | pa.Table, **about: object) -> None:
         """Of two rows for one event, the first stands."""
         with self.together():
-            rows = self._without_repeats(kind, run, kind.table(columns))
+            rows = self.ledger.unrepeated(kind, run, kind.table(columns))
+            if kind is DECISIONS and len(rows):
+                rows = self._new_decisions(run, rows)
             period = self._append(kind, run, rows, about)
             if kind is SPANS and period:
                 self._restate(run, period)
             if kind is USAGE and (jobs := kind.jobs_of(rows)):
                 for record in list(self.ledger.records(CHARGES.name, jobs=jobs)):
-                    self._restate(record.run, (record.from_ms or 0, record.to_ms or 0))
+                    self._restate(record.run, record.period)
 
     def close_period(self, run: str, from_ms: int, to_ms: int) -> None:
         """State its energy, carbon and money, from the spans and signals that have been added."""
@@ -111,23 +114,23 @@ class Writer:
             if met and met != [(from_ms, to_ms)]:
                 raise InputError(f"part of the period from {format_instant(from_ms)} is closed already.")
             if not met:
-                self._state(run, from_ms, to_ms)
+                self._state(run, from_ms, to_ms, self.ledger.latest("sites").number)
 
-    def _require_site(self, site: str) -> None:
-        if site not in (names := [each["name"] for each in self.ledger.sites]):
-            raise InputError(unknown("site", site, names))
-
-    def _state(self, run: str, from_ms: int, to_ms: int, **about: object) -> None:
-        metered, before = meter_period(self.ledger, run, from_ms, to_ms), self._chain.head[0]
+    def _state(self, run: str, from_ms: int, to_ms: int, sites_record: int, **about: object) -> None:
+        metered, before = meter_period(self.ledger, run, from_ms, to_ms, sites_record), self._chain.head[0]
         self._append(CHARGES, run, metered.charges, {})
-        about |= {"sites": metered.sites, "blocks": self._chain.head[0] - before}
+        about |= {
+            "sites": metered.sites,
+            "sites_record": sites_record,
+            "blocks": self._chain.head[0] - before,
+        }
         self._chain.append("statement", run, about, period=(from_ms, to_ms))
 
     def _restate(self, run: str, period: Range) -> None:
         if any(site["battery"] for site in self.ledger.sites):  # its charge carries a change forward
             period = period[0], 2**62
         for old in self.ledger.statements(run, (period[0] + 1, max(period[1] - 1, period[0]))):
-            self._state(run, old.from_ms, old.to_ms, restates=old.record.number)
+            self._state(run, old.from_ms, old.to_ms, old.sites_record, restates=old.record.number)
 
     def _append(self, kind: Kind, run: str, rows: pa.Table, about: Mapping[str, object]) -> Range | None:
         """Return the period of the rows."""
@@ -138,18 +141,11 @@ class Writer:
             )
         return kind.period_of(rows)
 
-    def _without_repeats(self, kind: Kind, run: str, rows: pa.Table) -> pa.Table:
-        if not kind.identity or not len(rows):
-            return rows
-        by_time = kind is SPANS  # some have no job
-        records = self.ledger.records(
-            kind.name, run, kind.period_of(rows) if by_time else None, None if by_time else kind.jobs_of(rows)
+    def _new_decisions(self, run: str, rows: pa.Table) -> pa.Table:
+        """A policy may say one thing twice in a call, so it is whole calls that count once."""
+        life = self.ledger.latest("policy", run).number, self.ledger.last
+        records = self._chain.records(DECISIONS.name, run, DECISIONS.period_of(rows), numbers=life)
+        last_call = max(
+            (numbers(self.ledger.rows_of(each, ["call"])["call"]).max() for each in records), default=-1
         )
-        names = list(kind.identity)
-        every = pa.concat_tables(
-            [*(self.ledger.rows_of(record, names) for record in records), rows.select(names)]
-        )
-        numbered = every.append_column("row", pa.array(np.arange(len(every)) - len(every) + len(rows)))
-        first = numbered.group_by(names, use_threads=False).aggregate([("row", "min")])["row_min"]
-        new = np.sort(numbers(first.filter(pc.greater_equal(first, 0))))
-        return rows if len(new) == len(rows) else rows.take(new)
+        return rows.filter(pc.field("call") > last_call) if last_call >= 0 else rows
