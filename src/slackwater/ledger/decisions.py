@@ -47,13 +47,15 @@ class DecisionRows:
                     missing[name] = np.ones(count, bool)
                 values[name][first : first + size], missing[name][first : first + size] = given, False
             first += size
-        table = {name: pa.array(each, mask=missing[name] | (each == _NULL)) for name, each in values.items()}
-        texts = {
-            name: pa.array(list(wordings), pa.string()).take(table[name])
-            for name in ("action", "reason")
-            if parts
-        }
-        return DECISIONS.table(table | texts)
+        table = {}
+        for name, each in values.items():
+            unset = missing[name] | (each == _NULL) if name == "job" else missing[name]
+            table[name] = pa.array(each, mask=unset if unset.any() else None)
+            if name in ("action", "reason"):  # far quicker to store than the texts in full
+                table[name] = pa.DictionaryArray.from_arrays(
+                    table[name].cast(pa.int32()), pa.array(list(wordings))
+                )
+        return DECISIONS.table(table)
 
 
 def reason_of(row: Mapping[str, Any]) -> str:

@@ -90,6 +90,7 @@ class _Replay:
 
     def _compare(self, decided: pa.Table, last_call: int) -> int:
         recorded = self._recorded.until(last_call)
+        decided = decided.cast(pa.schema([*DECISIONS.schema, *list(decided.schema)[len(DECISIONS.schema) :]]))
         both, shared = joined(DECISIONS, [decided, recorded]), min(len(decided), len(recorded))
         alike = np.append(np.ones(shared, bool), len(decided) == len(recorded))
         for column in both.columns:

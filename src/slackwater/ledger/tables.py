@@ -13,6 +13,7 @@ from slackwater.ledger.chain import Range, Record
 BLOCK_ROWS = 2**15
 _MOST_BLOCK_BYTES = 2**30
 
+_WORDINGS = pa.dictionary(pa.int32(), pa.string())  # it is read back as text
 _TYPES = {
     "int": pa.int64(),
     "real": pa.float64(),
@@ -34,7 +35,7 @@ class Kind:
         given = columns if isinstance(columns, pa.Table) else pa.table(columns)
         names = given.column_names
         known = {
-            f.name: given[f.name].cast(f.type) if f.name in names else pa.nulls(len(given), f.type)
+            f.name: _as(given[f.name], f.type) if f.name in names else pa.nulls(len(given), f.type)
             for f in self.schema
         }
         return pa.table(known | {name: given[name] for name in names if name not in known})
@@ -106,7 +107,7 @@ def encode(rows: pa.Table) -> bytes:
         rows,
         sink,
         compression="zstd",
-        use_dictionary=[field.name for field in rows.schema if field.type == pa.string()],
+        use_dictionary=[field.name for field in rows.schema if field.type in (pa.string(), _WORDINGS)],
         column_encoding=dict.fromkeys(integers, "DELTA_BINARY_PACKED"),
         write_statistics=False,
         store_schema=False,
@@ -133,6 +134,10 @@ def decode(record: Record, block: bytes | None, columns: list[str] | None = None
 def numbers(column: pa.ChunkedArray, missing: Any = np.nan) -> Any:
     """As a NumPy array that may be written to."""
     return np.array(column.fill_null(missing) if column.null_count else column)
+
+
+def _as(column: pa.ChunkedArray, stored: pa.DataType) -> pa.ChunkedArray:
+    return column if column.type == _WORDINGS else column.cast(stored)
 
 
 def bounds(rows: pa.Table, first: str, last: str) -> Range | None:

@@ -44,7 +44,7 @@ TASK = record(
     ready_h=np.float64,  # a later release is a hold
     free_h=np.float64,  # of its parents, if that is later
     home=np.int64,  # the site that it stays at unless another is better
-    least_gain_g=np.float64,  # worth the bother of a wait or a move
+    least_gain_g=np.float64,  # worth the bother of a wait or a pause
     wait_g_per_h=np.float64,
     late_g_per_h=np.float64,
     # The plan for it:
