@@ -1,7 +1,7 @@
 PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
-TESTS ?= -m "not browser and not dask and not install and not models"
+TESTS ?= -m "not browser and not dask and not install and not models and not real_data"
 
 .PHONY: demo test test-models lint benchmarks lock
 

@@ -102,7 +102,9 @@ def test_a_replay_goes_by_what_had_been_published_and_holds_nothing_without_it(f
         "jobs": {"file": "jobs.csv", "runtimes": "exact"},
         "sites": [{"name": "a", "grid": GB, "hosts": hosts}],
     }
-    (tmp_path / "s.json").write_text(json.dumps(keys | {"forecast": "published"}))
+    (tmp_path / "s.json").write_text(
+        json.dumps(keys | {"forecast": "published", "policies": ["lowest-window"]})
+    )
     result = compare(load(tmp_path / "s.json"))["lowest-window"]
     unseen, seen = result.jobs["reason"].to_pylist()
     assert "there is no forecast" in unseen
