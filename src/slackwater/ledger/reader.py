@@ -231,7 +231,8 @@ def overlaid(old: Signal, new: Signal) -> Signal:
 
 
 def _any_within(jobs: Ints, record: Record) -> bool:
-    return bool(jobs.searchsorted(record.first_job or 0) < jobs.searchsorted(record.last_job or 0, "right"))
+    first, last = record.jobs
+    return bool(jobs.searchsorted(first) < jobs.searchsorted(last, "right"))
 
 
 def _selected(rows: pa.Table, kind: Kind, period: Range | None, jobs: Ints | None) -> pa.Table:

@@ -22,7 +22,7 @@ def check_record(ledger: Ledger, record: Record) -> None:
 
 def check_run(ledger: Ledger, run: str) -> None:
     """Its statements are up to date, and those of a simulation leave no time out."""
-    statements, last = ledger.statements(run), ledger.chain.head[0]
+    statements, last = ledger.statements(run), ledger.last
     for each in statements:
         since, inside = (each.record.number, last), (each.from_ms + 1, each.to_ms - 1)
         charged = ledger.chain.records(CHARGES.name, run, numbers=each.charge_records)

@@ -117,12 +117,12 @@ class Writer:
                 self._state(run, from_ms, to_ms, self.ledger.latest("sites").number)
 
     def _state(self, run: str, from_ms: int, to_ms: int, sites_record: int, **about: object) -> None:
-        metered, before = meter_period(self.ledger, run, from_ms, to_ms, sites_record), self._chain.head[0]
+        metered, before = meter_period(self.ledger, run, from_ms, to_ms, sites_record), self.ledger.last
         self._append(CHARGES, run, metered.charges, {})
         about |= {
             "sites": metered.sites,
             "sites_record": sites_record,
-            "blocks": self._chain.head[0] - before,
+            "blocks": self.ledger.last - before,
         }
         self._chain.append("statement", run, about, period=(from_ms, to_ms))
 

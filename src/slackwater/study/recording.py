@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from slackwater.cluster import JobState
 from slackwater.ledger.metering import ACTIVITIES
 from slackwater.ledger.policies import describe_policy
 from slackwater.ledger.reader import open_ledger
@@ -62,7 +61,7 @@ def recording_to(path: Path, scenario: Scenario) -> Iterator["Recording"]:
 class Recording:
     def __init__(self, writer: Writer, scenario: Scenario) -> None:
         self._writer, self._scenario, workload = writer, scenario, scenario.workload
-        self._witnesses: list[Witness] = []
+        self._witness: Witness | None = None
         self._stored_forecasts: set[int] = set()
         with writer.together():
             writer.sites(scenario.sites, workload.utilisation, workload.slows_down)
@@ -76,16 +75,15 @@ class Recording:
     def witness(self, named: NamedPolicy, policy: Policy) -> Policy:
         self._flush()
         about = describe_policy(named.factory, named.settings, self._scenario.forecast)
-        self._witnesses.append(Witness(self._writer, named.name, policy, about, self._stored_forecasts))
-        return self._witnesses[-1]
+        self._witness = Witness(self._writer, named.name, policy, about, self._stored_forecasts)
+        return self._witness
 
     def finish(self, runs: list[Run], to_ms: int) -> None:
         self._flush()
         writer, from_ms = self._writer, runs[0].from_ms
         for site in self._scenario.sites:
-            writer.grid(
-                site.name, site.grid, (site.grid.g_per_kwh.from_ms, to_ms)
-            )  # policies may see history
+            with_history = site.grid.g_per_kwh.from_ms, to_ms  # which policies may have seen
+            writer.grid(site.name, site.grid, with_history)
             if site.solar:
                 writer.signal(
                     site.name, "solar", site.solar.power_w.between(from_ms, to_ms), source=site.solar.source
@@ -105,8 +103,9 @@ class Recording:
                     writer.close_period(run.name, *period)
 
     def _flush(self) -> None:
-        while self._witnesses:
-            self._witnesses.pop().flush()
+        if self._witness:
+            self._witness.flush()
+        self._witness = None
 
     def _period_edges_ms(self, spans: Table, from_ms: int, to_ms: int) -> Ints:
         size = np.ones(len(spans))
@@ -158,7 +157,7 @@ def _outcomes(run: Run) -> dict[str, Any]:
         name: getattr(jobs, name) for name in ("site", "finished_ms", "wait_ms", "failures", "out_of_slack")
     } | {
         "job": np.arange(len(jobs.state)),
-        "state": pa.array([state.name.lower() for state in JobState]).take(jobs.state),
+        "state": run.states,
         "started_ms": _known(jobs.started_ms),
         "late": run.late,
     }

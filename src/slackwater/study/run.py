@@ -55,6 +55,11 @@ class Run:
         return self._replay.timings
 
     @property
+    def states(self) -> pa.Array:
+        """How each job ended, by name."""
+        return pa.array([state.name.lower() for state in JobState]).take(self.jobs.state)
+
+    @property
     def waits_s(self) -> Floats:
         """Of the jobs that completed."""
         return self.jobs.wait_ms[self.jobs.completed] / SECOND_MS
@@ -88,7 +93,7 @@ class Run:
         return pa.table(
             {
                 "job_id": self._workload.log.id,
-                "state": pa.array([state.name.lower() for state in JobState]).take(jobs.state),
+                "state": self.states,
                 "site": pa.array([site.name for site in self._sites]).take(jobs.site),
                 "submitted": pa.array(self._workload.log.submitted_ms, instant),
                 "started": pa.array(jobs.started_ms, instant, mask=jobs.started_ms == UNKNOWN),

@@ -58,7 +58,7 @@ def draw(ledger: Ledger, run: str, job_id: str) -> bytes:
     notes = ["Simulated."] * (about["origin"] == "simulation") + ["Generated data."] * about["generated"]
     notes += ["Arrows point to the past. Times are UTC."]
     notes += [f"Not shown: {', '.join(left_out)}."] * bool(left_out)
-    header = [" ".join(notes), f"Ledger head {ledger.chain.head[1]}"]
+    header = [" ".join(notes), f"Ledger head {ledger.head}"]
     width = max(layout.width, _width(header), 1.4 * _width([title])) + 2 * _MARGIN_PX
     height = layout.height + _HEADER_PX + 2 * _MARGIN_PX
 

@@ -153,7 +153,7 @@ class Extract:
     def signals(self) -> Iterator[pa.Table]:
         """Record by record. A step is split where a correction begins or ends."""
         for record in self.ledger.records(SIGNAL.name, "", self.reach):
-            about, period = self.about_signal(record), (record.from_ms or 0, record.to_ms or 0)
+            about, period = self.about_signal(record), record.period
             from_ms, to_ms, value = (numbers(column) for column in self._steps(record))
             later = [
                 [numbers(column) for column in self._steps(each)]

@@ -42,7 +42,7 @@ def _one(extract: Extract, name: str, node: Text, source: Record, facts: dict[st
 
 def _setting(extract: Extract) -> Graph:
     ledger = extract.ledger
-    about, (head, _) = ledger.about, ledger.chain.head
+    about, head = ledger.about, ledger.last
     (last,) = ledger.chain.records(numbers=(head, head))
     yield _one(extract, "Ledger", "ledger", last, about | {"name": about["title"]})
     software = {"name": "Slackwater", "version": about["slackwater"]}
@@ -194,7 +194,7 @@ def _signals(extract: Extract, signals: dict[int, Record]) -> Graph:
         facts, signal = record.facts, identifier("signal", number)
         more = {"from_ms": record.from_ms, "to_ms": record.to_ms, "corrects": facts["corrects"]}
         yield _one(extract, "Signal", signal, record, extract.about_signal(record) | more)
-        period = (record.from_ms or 0) + 1, (record.to_ms or 0) - 1
+        period = record.period[0] + 1, record.period[1] - 1
         before = extract.ledger.as_of(number - 1)
         for old in before.signal_records(facts["site"], facts["what"], period) if facts["corrects"] else ():
             if old.number in signals:

@@ -146,9 +146,7 @@ NOTATIONS: dict[str, Callable[[Extract], Iterator[bytes]]] = {
 
 def _prefixes(extract: Extract) -> dict[str, str]:
     """Two ledgers may begin alike, so only the head tells them apart."""
-    head, _ = extract.ledger.chain.head
-    (last,) = extract.ledger.chain.records(numbers=(head, head))
-    return {"sw": VOCABULARY, "this": f"urn:slackwater:ledger:{last.hash}:"}
+    return {"sw": VOCABULARY, "this": f"urn:slackwater:ledger:{extract.ledger.head}:"}
 
 
 def _blocks(extract: Extract) -> Iterator[tuple[str, pa.Table]]:

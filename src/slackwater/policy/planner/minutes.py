@@ -3,9 +3,7 @@
 from slackwater.model.arrays import Floats, Row, Table
 from slackwater.model.kernel import inlined, subkernel
 from slackwater.policy.planner.search import book, mean_run_h, place_one
-from slackwater.policy.planner.tables import MINUTES, NOWHERE, RELEASED, RESOURCES
-
-_TINY = 1e-9
+from slackwater.policy.planner.tables import MINUTES, NOWHERE, RELEASED, RESOURCES, TINY
 
 
 @subkernel
@@ -44,7 +42,7 @@ def _first_room_h(minutes: Table, option: Row, from_h: float, kept_part: float) 
         minute, fits = minutes[option.pool, m], True
         for resource in range(RESOURCES):
             use = minute.used[resource] + kept_part * minute.kept[resource] + option.share[resource]
-            fits &= option.share[resource] == 0 or use <= 1 + _TINY
+            fits &= option.share[resource] == 0 or use <= 1 + TINY
         if fits:
             return max(m / 60, from_h)
     return max(MINUTES / 60, from_h)
@@ -52,4 +50,4 @@ def _first_room_h(minutes: Table, option: Row, from_h: float, kept_part: float) 
 
 @inlined
 def _minute_of(at_h: float) -> int:
-    return int(at_h * 60 + _TINY)
+    return int(at_h * 60 + TINY)

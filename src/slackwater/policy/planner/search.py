@@ -5,11 +5,10 @@ Room in a crowded slot has a price, so after a few turns the cleanest slots go t
 
 from slackwater.model.arrays import Floats, Row, Table
 from slackwater.model.kernel import inlined, subkernel
-from slackwater.policy.planner.tables import ALL, NOWHERE, OUTCOMES, RELEASED, RESOURCES, SLOT_H, SLOTS
+from slackwater.policy.planner.tables import ALL, NOWHERE, OUTCOMES, RELEASED, RESOURCES, SLOT_H, SLOTS, TINY
 
 _DEAREST = 20.0  # times the price of a full slot, however far it is overbooked
 _MOVE_H = 1.0  # a move is as much bother as this wait
-_TINY = 1e-9
 
 
 @subkernel
@@ -49,7 +48,7 @@ def _choose(slots: Table, task: Row, options: Table, total_g: Floats) -> None:
         # Released at once, it queues until there is room, unless it would take room that is kept for others.
         start_h, s, jumps_ahead = earliest_h, slot_of(earliest_h), False
         while s < SLOTS - 1 and not has_room(pool[s], task, option, 1.0):
-            jumps_ahead |= _use_with(pool[s], RELEASED, option, 1.0) <= pool[s].up + _TINY
+            jumps_ahead |= _use_with(pool[s], RELEASED, option, 1.0) <= pool[s].up + TINY
             s += 1
             start_h = s * SLOT_H
         release_h = task.free_h
@@ -119,12 +118,12 @@ def _until(total_g: Floats, at_h: float) -> float:
 def is_safe(slot: Row, task: Row, option: Row, start_h: float) -> bool:
     """The jobs of a slot are released together, so the fuller it is, the longer one may queue."""
     queue_h = 2 * SLOT_H * (_use_with(slot, ALL, option, 0.0) / slot.up) ** 2
-    return has_room(slot, task, option, 1.0) and bool(start_h + queue_h <= option.due_h + _TINY)
+    return has_room(slot, task, option, 1.0) and bool(start_h + queue_h <= option.due_h + TINY)
 
 
 @inlined
 def has_room(slot: Row, task: Row, option: Row, unbooked_part: float) -> bool:
-    return bool(_use_with(slot, task.sees, option, unbooked_part) <= slot.up + _TINY)
+    return bool(_use_with(slot, task.sees, option, unbooked_part) <= slot.up + TINY)
 
 
 @inlined
@@ -147,4 +146,4 @@ def mean_run_h(option: Row) -> float:
 
 @inlined
 def slot_of(at_h: float) -> int:
-    return int(min(at_h / SLOT_H + _TINY, SLOTS - 1))
+    return int(min(at_h / SLOT_H + TINY, SLOTS - 1))

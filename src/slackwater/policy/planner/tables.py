@@ -11,6 +11,7 @@ SLOTS: Final = 572  # 12 days, less the age of a forecast
 OUTCOMES: Final = 4  # equally likely run times of a job
 RESOURCES: Final = 4  # cores, memory, GPUs, and watts under a cap
 NOWHERE: Final = -1
+TINY: Final = 1e-9  # for rounding
 MINUTES: Final = 90  # past the end of any round
 
 # What is booked is summed three times. Each sum includes the one before.
