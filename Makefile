@@ -1,7 +1,7 @@
 PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
-TESTS ?= -m "not browser and not dask and not install and not models and not real_data"
+TESTS ?= -m "not browser and not dask and not install and not live and not models and not real_data"
 
 .PHONY: demo test test-models lint benchmarks lock
 
@@ -32,7 +32,7 @@ benchmarks: .venv/installed
 
 lock: .venv/installed
 	$(BIN)/pip install --quiet uv
-	$(BIN)/uv pip compile pyproject.toml --quiet --extra dev --extra dask --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --quiet --extra dev --extra dask --extra kubernetes --universal --python-version 3.11 \
 		--no-header --no-annotate --output-file requirements.lock
 
 .venv/installed: pyproject.toml requirements.lock

@@ -1,0 +1,154 @@
+"""The keys of the file that `serve` reads. docs/live.md describes each."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from slackwater.model.errors import InputError, unknown
+from slackwater.model.units import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS
+from slackwater.study.document import Document
+from slackwater.study.keys import Duration, File, Interval, Section, Share, Watts, as_list, validate
+from slackwater.study.schema import MAX_SITES, PolicyKeys, RentKeys
+from slackwater.study.sections.forecast import ForecastName
+from slackwater.study.sections.hosts import PowerKeys
+from slackwater.study.sections.supply import PriceKeys, SolarKeys
+
+SITE_NAME = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"  # it is the value of a label, or a node's feature
+
+
+class Address(NamedTuple):
+    host: str
+    port: int
+
+
+def _address(written: object) -> Address:
+    """A bare port is on loopback."""
+    match = re.fullmatch(r"(?:\[?([\w.:-]+?)\]?:)?(\d{1,5})", str(written).strip())
+    if not match or int(match[2]) > 65535:
+        raise InputError(f"{written!r} is not an address to listen on. Write it like 127.0.0.1:8080.")
+    return Address(match[1] or "127.0.0.1", int(match[2]))
+
+
+Listen = Annotated[Address, BeforeValidator(_address)]
+Names = Annotated[list[str], BeforeValidator(as_list)]
+
+
+class LiveHostKeys(Section):
+    """The cluster tells hosts' sizes. This adds what it cannot."""
+
+    names: str = "*"
+    power: PowerKeys | None = None
+    gpu_power: PowerKeys | None = None
+    speed: float = Field(1.0, ge=0.01, le=100)
+
+
+class LiveSiteKeys(Section):
+    name: str = Field(pattern=f"^{SITE_NAME}$")
+    grid: File
+    hosts: Annotated[list[LiveHostKeys], BeforeValidator(as_list)] = Field([])
+    pue: float = Field(1.0, ge=1, le=10)
+    background: Watts = 0.0
+    price: PriceKeys | None = None
+    solar: SolarKeys | None = None
+    rent: RentKeys | None = None
+
+
+class LiveJobKeys(Section):
+    slack: Duration = DAY_MS
+    max_slack: Duration = 7 * DAY_MS
+    home: str | None = None
+    runtimes: Literal["requested", "learned"] = "requested"
+    utilisation: Share = 1.0
+    pausable: bool = False
+    checkpoint: Duration = 0
+
+
+class WebhookKeys(Section):
+    listen: Listen = Address("127.0.0.1", 9443)
+    hosts: Names = Field(["127.0.0.1"], min_length=1)  # the names that its certificate is for
+    configuration: str | None = None  # default, as for the secret: from `kubernetes.name`
+    secret: str | None = None
+    certificate_lifetime: Interval = 365 * DAY_MS
+
+
+class KeplerKeys(Section):
+    prometheus: str = Field(pattern=r"^https?://")
+
+    @classmethod
+    def expand(cls, written: Any) -> Any:
+        return {"prometheus": written} if isinstance(written, str) else written
+
+
+class KubernetesKeys(Section):
+    kubeconfig: File | None = None
+    context: str | None = None
+    namespace: str = "slackwater"  # our own
+    name: str = "slackwater"  # of the Lease
+    lease: Interval = 15 * SECOND_MS
+    mode: Literal["gates", "extender"] = "gates"
+    strict_sites: bool = False
+    steer_services: bool = True
+    webhook: WebhookKeys = Field(default_factory=WebhookKeys)
+    extender: Listen = Address("127.0.0.1", 8888)
+    kepler: KeplerKeys | None = None
+
+
+class SlurmKeys(Section):
+    qos: Names = Field([])
+    partitions: Names = Field([])
+    poll: Interval = 10 * SECOND_MS
+
+
+class Config(Section):
+    sites: list[LiveSiteKeys] = Field(min_length=1, max_length=MAX_SITES)
+    kubernetes: KubernetesKeys | None = None
+    slurm: SlurmKeys | None = None
+    policy: PolicyKeys = Field("planner", validate_default=True)
+    forecast: ForecastName = "default"
+    jobs: LiveJobKeys = Field(default_factory=LiveJobKeys)
+    ledger: File = Field("ledger.sqlite", validate_default=True)
+    title: str | None = None
+    listen: Listen = Address("127.0.0.1", 8080)
+    tick: Interval = 5 * MINUTE_MS
+    refresh: Interval = 15 * MINUTE_MS
+    stale_after: Interval = 3 * HOUR_MS
+    period: Interval = HOUR_MS
+    estimate_every: Interval = HOUR_MS
+
+    @classmethod
+    def expand(cls, written: Any) -> Any:
+        """`slurm:` alone chooses Slurm."""
+        if not isinstance(written, dict):
+            return written
+        return written | {key: written[key] or {} for key in ("kubernetes", "slurm") if key in written}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        names = self.site_names
+        if (self.kubernetes is None) == (self.slurm is None):
+            raise InputError("give one of the keys `kubernetes` and `slurm`.")
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"two sites are named {repeated[0]!r}. Give each its own name.")
+        if self.jobs.home not in (None, *names):
+            raise InputError(f"jobs.home: {unknown('site', str(self.jobs.home), names)}")
+        if self.jobs.slack > self.jobs.max_slack:
+            raise InputError("`jobs.slack` is above `jobs.max_slack`. Raise that, too.")
+        if self.jobs.pausable and self.slurm:
+            raise InputError("jobs are not paused on Slurm. Remove `jobs.pausable`.")
+        if any(site.rent and site.background for site in self.sites):
+            raise InputError("a rented site is charged only for what jobs hold. Remove its `background`.")
+        return self
+
+    @property
+    def site_names(self) -> list[str]:
+        return [site.name for site in self.sites]
+
+    @property
+    def platform(self) -> Literal["kubernetes", "slurm"]:
+        return "kubernetes" if self.kubernetes else "slurm"
+
+
+def load_config(path: Path) -> Config:
+    return validate(Document.read(path), Config)

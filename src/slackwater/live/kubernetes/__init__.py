@@ -1,0 +1,1 @@
+"""A webhook holds work as it is created, and `adapter.py` lets the control loop watch and release it."""

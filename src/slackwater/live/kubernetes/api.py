@@ -1,0 +1,119 @@
+"""The API server, in plain JSON. lightkube finds it and signs in; typed models would cost more than our work."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import httpx2
+from lightkube import ConfigError, KubeConfig
+from lightkube.config.client_adapter import Client, ConnectionParams
+
+from slackwater.live.cluster import ClusterError
+from slackwater.live.config import KubernetesKeys
+from slackwater.model.errors import InputError
+
+Object = dict[str, Any]
+
+PODS, NODES, NAMESPACES = "/api/v1/pods", "/api/v1/nodes", "/api/v1/namespaces"
+JOBS, CRON_JOBS = "/apis/batch/v1/jobs", "/apis/batch/v1/cronjobs"
+NOT_FOUND, CONFLICT, GONE, INVALID = 404, 409, 410, 422
+
+_PAGE = 250
+_TIMEOUT_S = 10
+_WATCH_S = 120  # the server then ends a watch, so a longer silence is a dead connection
+
+
+class ApiError(ClusterError):
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message)
+        self.status = status  # 0 if there was no answer
+
+
+def path_of(collection: str, namespace: str, name: str = "") -> str:
+    group, _, plural = collection.rpartition("/")
+    return f"{group}/namespaces/{namespace}/{plural}/{name}".rstrip("/")
+
+
+class Api:
+    """Threads may share it."""
+
+    def __init__(self, keys: KubernetesKeys) -> None:
+        try:
+            configs = KubeConfig.from_file(keys.kubeconfig) if keys.kubeconfig else KubeConfig.from_env()
+            if not (config := configs.get(keys.context)):
+                raise ConfigError("it has no current context")
+            self._client = Client(config, ConnectionParams(httpx2.Timeout(_TIMEOUT_S)))
+        except Exception as error:  # a parser's message may quote a credential
+            cause = error if isinstance(error, ConfigError | OSError) else "it is not a valid kubeconfig"
+            raise InputError(f"cannot find the cluster: {cause}. Check `kubernetes.kubeconfig`.") from None
+
+    def get(self, path: str, **query: Any) -> Object:
+        return self._send("GET", path, params=query)
+
+    def create(self, path: str, body: Object) -> Object:
+        return self._send("POST", path, json=body)
+
+    def replace(self, path: str, body: Object) -> Object:
+        return self._send("PUT", path, json=body)
+
+    def patch(self, path: str, changes: Object) -> Object:
+        """With `metadata.resourceVersion`, it fails with CONFLICT if the object has changed since."""
+        headers = {"Content-Type": "application/strategic-merge-patch+json"}
+        return self._send("PATCH", path, json=changes, headers=headers, params={"fieldManager": "slackwater"})
+
+    def pages(self, collection: str, **query: Any) -> Iterator[Object]:
+        """Each has `items`, and all have one `metadata.resourceVersion`."""
+        following: Mapping[str, str] = {}
+        while True:
+            yield (page := self.get(collection, limit=_PAGE, **query, **following))
+            if not (token := page["metadata"].get("continue")):
+                return
+            following = {"continue": token}
+
+    def watch(self, collection: str, version: str) -> Iterator[tuple[str, Object]]:
+        """Events after a version, for a while. It fails with GONE if that is too old."""
+        query = {"watch": "1", "resourceVersion": version, "allowWatchBookmarks": "1"}
+        with (
+            _answered(),
+            self._client.stream(
+                "GET",
+                collection,
+                params=query | {"timeoutSeconds": str(_WATCH_S)},
+                timeout=httpx2.Timeout(_TIMEOUT_S, read=_WATCH_S + _TIMEOUT_S),
+            ) as reply,
+        ):
+            if reply.is_error:
+                raise _refusal(reply)
+            rest = b""
+            for chunk in reply.iter_bytes():  # `iter_lines` would also split at Unicode's line breaks
+                *lines, rest = (rest + chunk).split(b"\n")
+                for event in map(json.loads, lines):
+                    if event["type"] == "ERROR":
+                        raise ApiError(event["object"].get("message", ""), event["object"].get("code", 0))
+                    yield event["type"], event["object"]
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _send(self, method: str, path: str, **request: Any) -> Object:
+        with _answered():
+            reply = self._client.request(method, path, **request)
+            if reply.is_error:
+                raise _refusal(reply)
+            return dict(reply.json())
+
+
+@contextmanager
+def _answered() -> Iterator[None]:
+    try:
+        yield
+    except (httpx2.HTTPError, ConfigError, json.JSONDecodeError) as error:  # its text may quote a header
+        raise ApiError(f"the API server cannot be reached ({type(error).__name__}).") from None
+
+
+def _refusal(reply: httpx2.Response) -> ApiError:
+    reply.read()
+    is_json = reply.headers.get("Content-Type", "").startswith("application/json")
+    message = reply.json().get("message", "") if is_json else reply.reason_phrase
+    return ApiError(f"the API server answers {reply.status_code}: {message}", reply.status_code)
