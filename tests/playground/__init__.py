@@ -1,0 +1,1 @@
+"""Real schedulers on loopback, for tests, benchmarks and contributors."""
