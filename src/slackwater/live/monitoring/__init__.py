@@ -1,0 +1,1 @@
+"""What a controller shows of itself: its logs, probes, metrics and page."""
