@@ -1,0 +1,54 @@
+{{/* A service account with cluster-wide rights. Takes `root`, `name`, `rules` and perhaps `annotations`. */}}
+{{- define "slackwater.account" -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "slackwater.accountMetadata" . | nindent 2 }}
+  namespace: {{ .root.Release.Namespace }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "slackwater.accountMetadata" . | nindent 2 }}
+rules:
+  {{- include .rules .root | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  {{- include "slackwater.accountMetadata" . | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ .name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ .name }}, namespace: {{ .root.Release.Namespace }}}
+{{- end }}
+
+{{- define "slackwater.accountMetadata" -}}
+name: {{ .name }}
+labels:
+  {{- include "slackwater.labels" .root | nindent 2 }}
+{{- with .annotations }}
+annotations: {{ toJson . }}
+{{- end }}
+{{- end }}
+
+{{- define "slackwater.controllerRules" -}}
+- {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
+- {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [nodes, namespaces], verbs: [list, watch]}
+- {apiGroups: [batch], resources: [cronjobs], verbs: [list, watch]}
+{{- if not .Values.dryRun }}
+- {apiGroups: [""], resources: [pods], verbs: [patch]}
+- {apiGroups: [batch], resources: [jobs], verbs: [patch]}
+- {apiGroups: [""], resources: [events], verbs: [create]}
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations]
+  resourceNames: [{{ .Release.Name }}]
+  verbs: [get, patch]
+{{- end }}
+{{- end }}
+
+{{- define "slackwater.releaseRules" -}}
+- {apiGroups: [""], resources: [pods], verbs: [get, list, patch]}
+- {apiGroups: [batch], resources: [jobs], verbs: [get, list, patch]}
+- {apiGroups: [""], resources: [events], verbs: [create]}
+{{- end }}
