@@ -1,11 +1,10 @@
 """The page, in a real browser."""
 
-import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from report.comparisons import PATIENT, RUN_NOW, START_MS, a_year, compare, history_of, named
 from report.sweeps import by_slack
@@ -30,14 +29,6 @@ PAINTED = """({ ctx, bbox }) => {
   });
   return heights.map((height) => height / Math.max(...heights));
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from report.studies import HOSTILE, findings
-from report.test_page import browser, open_report  # noqa: F401
+from report.test_page import open_report  # noqa: F401
 from slackwater.report.study.folder import write_findings
 
 pytestmark = pytest.mark.browser

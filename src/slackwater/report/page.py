@@ -1,5 +1,7 @@
 """Pages: single HTML files that need no network."""
 
+from functools import cache
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
@@ -10,6 +12,11 @@ from slackwater.report import advice, charts, figures, history, wording
 
 
 def render(template: str, **context: object) -> str:
+    return _templates().get_template(f"assets/{template}").render(context)
+
+
+@cache
+def _templates() -> Environment:
     loader = PackageLoader("slackwater.report", "")
     jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
@@ -23,7 +30,7 @@ def render(template: str, **context: object) -> str:
         count_waits=charts.count_waits,
     )
     jinja.globals["verbatim"] = lambda path: Markup(loader.get_source(jinja, path)[0])
-    return jinja.get_template(f"assets/{template}").render(context)
+    return jinja
 
 
 def render_page(comparison: Comparison) -> str:

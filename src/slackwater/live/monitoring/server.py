@@ -20,6 +20,7 @@ from prometheus_client import generate_latest
 from slackwater.live.config import Address
 from slackwater.live.monitoring.document import status_json
 from slackwater.live.monitoring.metrics import registry_of
+from slackwater.live.monitoring.page import status_page
 from slackwater.live.status import Status
 from slackwater.model.errors import InputError
 
@@ -60,6 +61,7 @@ def monitoring(
         "/metrics": lambda: _Reply(generate_latest(registry).decode(), "text/plain; version=0.0.4"),
     }
     if page:
+        routes["/"] = lambda: drawn(status_page, "text/html")
         routes["/status.json"] = lambda: drawn(status_json, "application/json")
     try:
         server = _Server(listen, routes)

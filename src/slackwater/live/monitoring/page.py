@@ -1,0 +1,128 @@
+"""A status as a page. Its template is report/assets/status.html."""
+
+from typing import Any
+
+import numpy as np
+
+from slackwater.live.monitoring.claims import claimed, failing_open
+from slackwater.live.status import Cause, Estimate, SiteStatus, Status, Trouble
+from slackwater.model.signal import Forecast, Signal
+from slackwater.model.units import DAY_MS, HOUR_MS, counted, format_duration, to_datetime
+from slackwater.report.figures import Outcome, duration, number, outcome
+from slackwater.report.page import render
+from slackwater.report.wording import change
+
+MOST_JOBS_LISTED = 300
+
+_TROUBLES = {
+    Trouble.GRID: "The grid data cannot be used",
+    Trouble.POLICY: "The policy has failed",
+    Trouble.LEDGER: "The ledger cannot be written",
+    Trouble.CLUSTER: "The cluster does not answer, or refuses",
+}
+_CAUSES = {
+    Cause.POLICY: "by the policy",
+    Cause.SLACK: "as their slack ran out",
+    Cause.FAIL_OPEN: "because of trouble",
+    Cause.OUTSIDE: "by their owners, the watchdog or release-all",
+}
+
+
+def status_page(status: Status) -> str:
+    estimate = claimed(status)
+    labels = {"dry run": status.dry_run, "standby": not status.leading}
+    return render(
+        "status.html",
+        title=status.title,
+        subtitle=f"{status.policy} on {status.platform.title()}, at {_instant(status.at_ms)} UTC",
+        labels=[label for label in labels if labels[label]],
+        sentences=_sentences(status),
+        warnings=[],
+        status=status,
+        troubles={_TROUBLES[kind]: status.troubles[kind] for kind in Trouble if kind in status.troubles},
+        listed=status.held[:MOST_JOBS_LISTED],
+        held_cores=sum(job.cores for job in status.held),
+        releases=[f"{count:,} {_CAUSES[cause]}" for cause, count in status.releases.items() if count],
+        estimate=estimate,
+        no_estimate="No saving is claimed during this trouble."
+        if failing_open(status)
+        else status.no_estimate,
+        tone=estimate and _tone(estimate),
+        instant=_instant,
+        change=change,
+        data={"at_ms": status.at_ms, "sites": [_chart(site, status) for site in status.sites]},
+    )
+
+
+def _sentences(status: Status) -> list[str]:
+    """The first is the headline."""
+    said = []
+    if trouble := next((_TROUBLES[kind] for kind in Trouble if kind in status.troubles), None):
+        effect = (
+            "nothing is held and no saving is claimed" if failing_open(status) else "this may be out of date"
+        )
+        said.append(f"{trouble}, so {effect}.")
+    if not status.leading:
+        return [
+            *said,
+            "This controller is a standby.",
+            "The one that leads shows the forecast and what is held.",
+        ]
+    if status.held:
+        verb = "would be" if status.dry_run else "is" if len(status.held) == 1 else "are"
+        still = "still " if failing_open(status) and not status.dry_run else ""
+        said.append(f"{counted(len(status.held), 'job')} {verb} {still}held.")
+        if not status.troubles:
+            left_ms = status.held[0].until_ms - status.at_ms
+            said.append(f"The next is due {f'in {format_duration(left_ms)}' if left_ms > 0 else 'now'}.")
+    elif not failing_open(status):
+        said.append("No job would be held now." if status.dry_run else "No job is held now.")
+    if estimate := claimed(status):
+        said.append(_saving(estimate, status.policy))
+    if status.dry_run:
+        said.append("This is a dry run: nothing on the cluster is changed.")
+    return said
+
+
+def _saving(estimate: Estimate, policy: str) -> str:
+    mass, wait_s = f"{number(abs(estimate.saving_kg))} kg of carbon", estimate.added_wait_s
+    effect = {"saving": f"saves {mass}", "loss": f"makes a loss of {mass}", "zero": "saves no carbon"}
+    wait = f"{duration(abs(wait_s))} {'longer' if wait_s > 0 else 'less'}" if wait_s else "no longer"
+    return (
+        f"By estimate, {policy} {effect[_tone(estimate)]} so far against {estimate.baseline}, "
+        f"and the mean job waits {wait}."
+    )
+
+
+def _tone(estimate: Estimate) -> Outcome:
+    return outcome(estimate.saving_kg if estimate.saving_pct is None else estimate.saving_pct)
+
+
+def _chart(site: SiteStatus, status: Status) -> dict[str, Any]:
+    """Known, median, low and high intensity, and the cores that start in each hour, on the same steps."""
+    hour_ms = status.at_ms - status.at_ms % HOUR_MS
+    hours_ms = np.arange(hour_ms - DAY_MS, hour_ms + 2 * DAY_MS + 1, HOUR_MS)
+    held = [job for job in status.held if job.site == site.name]
+    due = [job for job in held if job.until_ms < hours_ms[-1]]
+    starts_ms = [max(job.until_ms, status.at_ms) for job in due]
+    cores, _ = np.histogram(starts_ms, hours_ms, weights=[job.cores for job in due])
+    ahead, low, high = site.forecast, None, None
+    if isinstance(ahead, Forecast):
+        low, high = Signal(ahead.edges_ms, ahead.low), Signal(ahead.edges_ms, ahead.high)
+    signals = [site.history, ahead, low, high, Signal(hours_ms, cores.astype(float))]
+    edges_ms = np.concatenate([signal.edges_ms for signal in signals if signal])
+    times_ms = np.unique(edges_ms.clip(hours_ms[0], hours_ms[-1]))
+
+    def row(signal: Signal | None) -> list[float | None]:
+        if signal is None:
+            return [None] * len(times_ms)
+        values = signal.at(times_ms - (times_ms == min(signal.to_ms, hours_ms[-1])))  # closes the last step
+        return [value if np.isfinite(value) else None for value in values.round(2).tolist()]
+
+    rows = [row(signal) for signal in signals]
+    return {"times_ms": times_ms.tolist(), "rows": rows, "band": bool(low), "later": len(held) - len(due)}
+
+
+def _instant(instant_ms: int) -> str:
+    moment = to_datetime(instant_ms)
+    return f"{moment:%a} {moment.day} {moment:%b %H:%M}"
