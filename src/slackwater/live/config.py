@@ -74,7 +74,10 @@ class WebhookKeys(Section):
 
 
 class KeplerKeys(Section):
-    prometheus: str = Field(pattern=r"^https?://")
+    prometheus: str = Field(pattern=r"^https?://", repr=False)  # it may hold a password
+    labels: dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], str] = Field(
+        {}
+    )  # of our cluster
 
     @classmethod
     def expand(cls, written: Any) -> Any:
