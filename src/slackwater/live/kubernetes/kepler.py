@@ -96,7 +96,7 @@ class Kepler:
 
     def _report(self, problem: str) -> None:
         if problem and problem != self._problem:
-            _log.warning("Prometheus gives no measured energy, so the power model is used: %s.", problem)
+            _log.warning("The power model stands in for Prometheus, since %s.", problem)
         elif self._problem and not problem:
             _log.info("Prometheus gives measured energy again.")
         self._problem = problem
