@@ -3,7 +3,7 @@ TORCH ?= torch==2.13.0
 BIN := .venv/bin
 TESTS ?= -m "not browser and not dask and not install and not live and not models and not real_data"
 
-.PHONY: demo test test-models lint benchmarks lock
+.PHONY: demo test test-live test-models playground lint benchmarks lock
 
 demo: .venv/installed
 	$(BIN)/slackwater demo
@@ -12,6 +12,12 @@ demo: .venv/installed
 test: .venv/installed
 	$(BIN)/slackwater demo --out .venv/demo --json > /dev/null
 	$(BIN)/pytest -n auto $(TESTS)
+
+test-live: .venv/installed .playground/installed
+	$(BIN)/pytest -m live
+
+playground: .venv/installed .playground/installed
+	@PYTHONPATH=tests $(BIN)/python -m playground
 
 # PyTorch goes in first, by itself, so that pip can be given a CPU build of it.
 test-models: .venv/installed
@@ -39,4 +45,11 @@ lock: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --requirement requirements.lock
 	$(BIN)/pip install --quiet --no-deps --editable .
+	touch $@
+
+.playground/installed: | .venv/installed
+	micromamba create --quiet --yes --prefix $(CURDIR)/.playground/conda --override-channels --channel conda-forge \
+		etcd kubernetes-client=1.34 kubernetes-helm=4 kubernetes-server=1.34 prometheus
+	ln -sfn conda/bin .playground/bin
+	PYTHONPATH=tests $(BIN)/python -m playground.slurm install
 	touch $@
