@@ -10,11 +10,20 @@
 {{- mergeOverwrite (deepCopy .Values.config) $ours | toYaml }}
 {{- end }}
 
+{{/* `release-all` needs only the cluster. It is not given the user's `config`, where a typo would stop it too. */}}
+{{- define "slackwater.releaseConfig" -}}
+kubernetes: {namespace: {{ quote .Release.Namespace }}, name: {{ quote .Release.Name }}}
+sites: [{name: unused, grid: unused}]
+{{- end }}
+
 {{- define "slackwater.checkSites" -}}
 {{- if not (and . (kindIs "slice" .)) }}
-{{- fail "config.sites must list your sites, such as [{name: eu-west-2, grid: neso:GB}]. A site is the nodes whose `location` or region label has that name." }}
+{{- fail "config.sites must list your sites, such as [{name: eu-west-2, grid: 'neso:GB'}]. A site is the nodes whose `location` or region label has that name." }}
 {{- end }}
 {{- range . }}
+{{- if not (and (kindIs "map" .) (hasKey . "name") (hasKey . "grid")) }}
+{{- fail "config.sites: each site needs a `name` and a `grid`." }}
+{{- end }}
 {{- if or (kindIs "bool" .name) (kindIs "bool" .grid) }}
 {{- fail "config.sites: Helm reads a bare NO as false. Put the site's name and grid in quotes." }}
 {{- end }}

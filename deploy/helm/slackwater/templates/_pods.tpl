@@ -42,7 +42,7 @@ securityContext:
   capabilities: {drop: [ALL]}
 {{- end }}
 
-{{/* A pod that runs `release-all`. Takes `root`, `component`, `configMap` and `flags`. */}}
+{{/* A pod that runs `release-all`. Takes `root`, `component` and `flags`. */}}
 {{- define "slackwater.releasePod" -}}
 metadata:
   labels:
@@ -63,9 +63,6 @@ spec:
         - {name: config, mountPath: /etc/slackwater, readOnly: true}
         - {name: tmp, mountPath: /tmp}
   volumes:
-    - name: config
-      configMap:
-        name: {{ .configMap }}
-        items: [{key: config.yaml, path: config.yaml}]
+    - {name: config, configMap: {name: {{ .root.Release.Name }}-{{ .component }}}}
     - {name: tmp, emptyDir: {}}
 {{- end }}

@@ -21,7 +21,7 @@ metadata:
   annotations: {{ toJson $hook }}
 data:
   config.yaml: |
-    {{- include "slackwater.config" . | nindent 4 }}
+    {{- include "slackwater.releaseConfig" . | nindent 4 }}
 ---
 apiVersion: batch/v1
 kind: Job
@@ -33,4 +33,4 @@ metadata:
   annotations: {{ merge (dict "helm.sh/hook-weight" "1") $hook | toJson }}
 spec:
   template:
-    {{- include "slackwater.releasePod" (dict "root" . "component" "release" "configMap" $name "flags" list) | nindent 4 }}
+    {{- include "slackwater.releasePod" (dict "root" . "component" "release" "flags" list) | nindent 4 }}
