@@ -124,6 +124,16 @@ class Slurm:
             raise RuntimeError(f"{command} failed: {done.stderr}")
         return done.stdout
 
+    def submit(self, *options, script="true"):
+        """The job's number."""
+        command = ("sbatch", "--parsable", "--output=/dev/null", *options)
+        return self.run(*command, stdin=f"#!/bin/sh\n{script}\n").strip()
+
+    def field(self, job, name):
+        """As `squeue --Format` names it, for each task. Times are in seconds since 1970."""
+        squeue = ("squeue", "--noheader", "--array", "--states=all", f"--jobs={job}", f"--Format={name}:0")
+        return self.run("env", "SLURM_TIME_FORMAT=%s", *squeue).removesuffix("\n")
+
     def start(self, name, *command):
         """With no command, start it again."""
         command = self._commands.setdefault(name, command)
@@ -197,7 +207,7 @@ def _boot(cluster, nodes, partitions, qos, settings):
 
     lines = [common, _SLURM.format(port=port, **facts), settings]
     for (name, node), node_port in zip(nodes.items(), node_ports, strict=True):
-        lines.append(f"NodeName={name} NodeHostname=localhost NodeAddr={address} Port={node_port} {node}")
+        lines.append(f"NodeName={name} NodeAddr={address} Port={node_port} {node}")
     lines += [f"PartitionName={name} {partition}" for name, partition in partitions.items()]
     lines += [_ACCOUNTING.format(port=dbd_port, **facts)] if qos else []
     (folder / "slurm.conf").write_text("\n".join(lines) + "\n")

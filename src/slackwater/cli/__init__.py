@@ -9,6 +9,7 @@ from slackwater.cli import (
     forecasting,  # noqa: F401
     generate,
     ledger,
+    slurm,  # noqa: F401
     study,
 )
 from slackwater.cli.commands import app

@@ -102,6 +102,13 @@ class SlurmKeys(Section):
     qos: Names = Field([])
     partitions: Names = Field([])
     poll: Interval = 10 * SECOND_MS
+    grace: Interval = MINUTE_MS  # the plugin's begin time
+
+    @model_validator(mode="after")
+    def _polled_in_time(self) -> Self:
+        if self.grace < 2 * self.poll:
+            raise InputError("jobs would start before they are seen. Make `grace` at least twice `poll`.")
+        return self
 
 
 class Config(Section):

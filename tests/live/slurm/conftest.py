@@ -1,6 +1,8 @@
 import pytest
+import yaml
 
 from playground import slurm as playground
+from slackwater.live.config import load_config
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -26,3 +28,23 @@ def slurm(running_slurm, monkeypatch):
     yield running_slurm
     running_slurm.set_plugin(playground.NO_PLUGIN)
     running_slurm.cancel_all()
+
+
+@pytest.fixture
+def configure(tmp_path):
+    """Writes live.yaml, and gives it as read."""
+
+    def configure(**keys):
+        document = {
+            "sites": [{"name": "home", "grid": "grid.csv"}],
+            "slurm": {"partitions": "green", "qos": "Flexible", "poll": "1s", "grace": "1min"},
+        }
+        (tmp_path / "live.yaml").write_text(yaml.safe_dump(document | keys))
+        return load_config(tmp_path / "live.yaml")
+
+    return configure
+
+
+@pytest.fixture
+def config(configure):
+    return configure()

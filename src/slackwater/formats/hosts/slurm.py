@@ -41,7 +41,7 @@ class SlurmCensus(Census):
         partitions: Sequence[str] | None,
     ) -> None:
         """`partitions` is None if the list does not tell them."""
-        gpus, state = _gpus(gres), state.lower()
+        gpus, state = count_gpus(gres), state.lower()
         memory_mib = 0 if memory_mib == _UNSET_MEMORY_MIB else memory_mib
         for name in names:
             if re.search("future|futr", state):
@@ -72,7 +72,7 @@ def whole(written: str) -> int:
     return int(match[1])
 
 
-def _gpus(gres: str) -> int:
+def count_gpus(gres: str) -> int:
     """Read `gpu:a100:4(S:0-1),gpu:t4:2,mps:400`."""
     entries = [entry.strip() for entry in re.sub(r"\([^()]*\)", "", gres.lower()).split(",")]
     counts = [

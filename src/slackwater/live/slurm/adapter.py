@@ -1,0 +1,54 @@
+"""Slurm as the control loop's `Cluster`."""
+
+import time
+from collections.abc import Sequence
+
+from slackwater.live.cluster import ClusterError, Host, Order, Work
+from slackwater.live.config import Config, SlurmKeys
+from slackwater.live.slurm.orders import updates_for
+from slackwater.live.slurm.sinfo import list_hosts
+from slackwater.live.slurm.squeue import list_jobs
+from slackwater.live.slurm.tracker import Tracker
+from slackwater.live.slurm.updates import send
+from slackwater.model.units import SECOND_MS
+
+
+class SlurmCluster:
+    """Only `carry_out` changes anything."""
+
+    def __init__(self, config: Config) -> None:
+        self._config, self._tracker = config, Tracker(config)
+        self._poll_s = (config.slurm or SlurmKeys()).poll / SECOND_MS
+        self._next_poll_s = time.monotonic()
+        self._hosts: list[Host] = []
+        self._failure = ""
+
+    def wait(self, timeout_s: float) -> None:
+        time.sleep(max(min(timeout_s, self._next_poll_s - time.monotonic()), 0))
+
+    def changes(self) -> list[Work]:
+        """After a poll has failed, this fails until the next, since silence would say that all is well."""
+        if time.monotonic() < self._next_poll_s:
+            if self._failure:
+                raise ClusterError(self._failure)
+            return []
+        try:
+            self._hosts, jobs = list_hosts(self._config.site_names), list_jobs()
+        except ClusterError as error:
+            self._failure = str(error)
+            raise
+        finally:
+            self._next_poll_s = time.monotonic() + self._poll_s
+        self._failure = ""
+        return self._tracker.changes(jobs, self._hosts, time.time())
+
+    def hosts(self) -> list[Host]:
+        return self._hosts
+
+    def carry_out(self, orders: Sequence[Order]) -> None:
+        if orders:
+            jobs = list_jobs()  # afresh, so as not to undo what an owner has done since the poll
+            send(updates_for(orders, jobs, self._config, time.time()), jobs)
+
+    def close(self) -> None:
+        """Nothing stays open between calls."""

@@ -1,0 +1,85 @@
+-- Slackwater's submit plugin. It gives each job that opts in a begin time a little ahead, since an idle
+-- cluster would start the job before the controller sees it. It never refuses a job.
+--
+-- Save it as job_submit.lua beside slurm.conf. If you have one, save this as slackwater.lua, and in yours:
+--   local slackwater = dofile("/etc/slurm/slackwater.lua")   -- at the top
+--   slackwater.submit(job_desc, part_list)                   -- last thing before a job is accepted
+--
+-- Written by `slackwater slurm-plugin`. Run that again when the configuration changes.
+
+local QOS = $qos
+local PARTITIONS = $partitions
+local GRACE_S, SLACK_S, MAX_SLACK_S = $grace_s, $slack_s, $max_slack_s
+local UNITS_S = $units_s
+
+local function seconds(text)
+  local total, readable = 0, text ~= ""
+  local rest = text:gsub("([%d.]+)(%a+)", function(number, unit)
+    readable = readable and tonumber(number) and UNITS_S[unit]
+    total = readable and total + tonumber(number) * UNITS_S[unit]
+    return ""
+  end)
+  return (text == "0" or rest == "") and readable and total
+end
+
+-- Nil if the comment is not for us.
+local function slack_in(comment)
+  local settings = (" " .. comment:lower() .. " "):match("[%s,;]slackwater([%s,;:].*)")
+  if not settings then return nil end
+  local slack_s = SLACK_S
+  for word in settings:match("^:?([^;]*)"):gmatch("[^%s,]+") do
+    local name, value = word:match("^(%a+)=(.*)")
+    if word == "off" then return 0 end
+    if (name ~= "slack" and name ~= "duration") or not seconds(value) then
+      slurm.log_user("slackwater: this job is not held. Write its comment like: slackwater slack=6h duration=2h")
+      return 0
+    end
+    if name == "slack" then slack_s = seconds(value) end
+  end
+  return slack_s
+end
+
+local function all_in(names, chosen)
+  for name in names:gmatch("[^,]+") do
+    if not chosen[name] then return false end
+  end
+  return names ~= ""
+end
+
+local function in_flexible_queue(job, partitions)
+  local partition = job.partition
+  for name, each in pairs(partitions or {}) do
+    if not partition and each.flag_default == 1 then partition = name end
+  end
+  return all_in(partition or "", PARTITIONS) or all_in((job.qos or job.default_qos or "normal"):lower(), QOS)
+end
+
+local function can_wait(job)
+  local reserved = (job.reservation or "") ~= ""
+  return (job.script or "") ~= "" and job.het_job_offset == slurm.NO_VAL and not reserved and not job.cron_job
+end
+
+local function delay(job, partitions)
+  if not can_wait(job) then return end
+  local slack_s = slack_in(job.comment or "") or (in_flexible_queue(job, partitions) and SLACK_S) or 0
+  local now_s = os.time()
+  local until_s = now_s + math.floor(math.min(GRACE_S, slack_s, MAX_SLACK_S))
+  if until_s <= math.max(now_s, job.begin_time) then return end
+  local own_s = job.begin_time > now_s and job.begin_time or 0
+  local others = (job.admin_comment or "") ~= "" and job.admin_comment .. " " or ""
+  job.admin_comment = others .. string.format("[slackwater own=%d until=%d: Waiting for a plan.]", own_s, until_s)
+  job.begin_time = until_s
+end
+
+local slackwater = {}
+
+function slackwater.submit(job_desc, part_list)
+  local done, problem = pcall(delay, job_desc, part_list)
+  if not done then slurm.log_error("slackwater: %s", tostring(problem)) end
+  return slurm.SUCCESS
+end
+
+slurm_job_submit = slurm_job_submit or slackwater.submit
+slurm_job_modify = slurm_job_modify or function() return slurm.SUCCESS end
+
+return slackwater

@@ -1,0 +1,28 @@
+"""What we keep on a job, in its AdminComment, which its owner cannot write. job_submit.lua writes it too."""
+
+import re
+from typing import NamedTuple
+
+_MARK = re.compile(r" ?\[slackwater own=(\d{1,12}) until=(\d{1,12}): ([^\]]*)\]")
+_MOST_REASON_CHARACTERS = 300
+
+
+class Mark(NamedTuple):
+    own_s: int  # the owner's begin time, or 0
+    until_s: int  # the begin time that we set, or 0 once we have released the job
+    reason: str
+
+
+def mark_in(admin_comment: str) -> Mark | None:
+    match = _MARK.search(admin_comment)
+    return Mark(int(match[1]), int(match[2]), match[3]) if match else None
+
+
+def marked(admin_comment: str, mark: Mark | None) -> str:
+    """With this mark in place of any other. Other text stays."""
+    others = _MARK.sub("", admin_comment)
+    if mark is None:
+        return others
+    reason = "".join(char if char.isprintable() else " " for char in mark.reason[:_MOST_REASON_CHARACTERS])
+    reason = reason.replace("[", "(").replace("]", ")")
+    return f"{others}{' ' * bool(others)}[slackwater own={mark.own_s} until={mark.until_s}: {reason}]"

@@ -1,0 +1,1 @@
+"""`slackwater sbatch`: the real one, with a begin time chosen from a forecast."""

@@ -1,0 +1,90 @@
+"""Which jobs may be held, for how long, and which are. job_submit.lua has the same rules for opting in."""
+
+import re
+from typing import NamedTuple
+
+from slackwater.live.config import Config, SlurmKeys
+from slackwater.live.slurm.marks import mark_in
+from slackwater.live.slurm.squeue import Record
+from slackwater.live.slurm.times import DEADLINE_MARGIN_MS
+from slackwater.model.errors import InputError
+from slackwater.model.units import SECOND_MS, parse_duration_ms
+
+_SETTINGS = re.compile(r"(?:^|[\s,;])slackwater(?![^\s,;:]):?([^;]*)", re.ASCII)
+
+
+class Wishes(NamedTuple):
+    slack_ms: int | None = None
+    duration_ms: int | None = None
+
+
+class Terms(NamedTuple):
+    own_s: int  # the owner's begin time, or 0
+    latest_ms: int | None  # None if it may not be held
+    duration_ms: int | None
+    ours: bool  # it waits for a begin time that we set
+    movable: bool  # we may set one
+
+
+def wishes_in(comment: str) -> Wishes | None:
+    """What follows `slackwater`, up to any semicolon. What cannot be read opts out, as `off` does."""
+    if not (match := _SETTINGS.search(comment.lower())):
+        return None
+    wished = {}
+    for word in re.findall(r"[^\s,]+", match[1], re.ASCII):
+        name, _, value = word.partition("=")
+        if name not in ("slack", "duration"):
+            return Wishes(slack_ms=0)
+        try:
+            wished[f"{name}_ms"] = parse_duration_ms(value)
+        except InputError:
+            return Wishes(slack_ms=0)
+    return Wishes(**wished)
+
+
+def terms_of(job: Record, config: Config, now_s: float) -> Terms:
+    keys, mark, wishes = config.slurm or SlurmKeys(), mark_in(job.admin_comment), wishes_in(job.comment)
+    pending, ahead = job.state == "PENDING", job.begin_s > now_s
+    ours = pending and ahead and mark is not None and mark.until_s == job.begin_s
+    if mark and (not ahead or job.begin_s in (mark.until_s, mark.own_s)):
+        own_s = mark.own_s
+    else:
+        own_s = job.begin_s if job.begin_s > job.submitted_s else 0
+
+    latest_ms = None
+    if _can_wait(job) and (wishes or _in_flexible_queue(job, keys)):
+        slack_ms = config.jobs.slack if wishes is None or wishes.slack_ms is None else wishes.slack_ms
+        if slack_ms:
+            latest_ms = _latest_ms(job, own_s, min(slack_ms, config.jobs.max_slack))
+
+    # Holding a job that has queued for long would cost it the priority of its age.
+    is_new = mark is None and not own_s and (now_s - job.submitted_s) * SECOND_MS < keys.grace
+    released = mark is not None and not mark.until_s
+    movable = ours or (pending and latest_ms is not None and not released and (ahead or is_new))
+    if ours and latest_ms is None:  # it has opted out since
+        latest_ms = max(job.submitted_s, own_s) * SECOND_MS
+    return Terms(own_s, latest_ms, (wishes and wishes.duration_ms) or job.limit_ms, ours, movable)
+
+
+def is_held(job: Record, terms: Terms, config: Config, now_s: float) -> bool:
+    """A job is shown to the policy just before its owner's begin time, after which it would be too late."""
+    nearly_due = (terms.own_s - now_s) * SECOND_MS <= (config.slurm or SlurmKeys()).grace
+    return terms.movable and nearly_due and not job.on_hold
+
+
+def _can_wait(job: Record) -> bool:
+    """Someone sits at an interactive job, reserved nodes would idle, and a requeued job has waited."""
+    return job.batch and not (job.reservation or job.component or job.restarts)
+
+
+def _in_flexible_queue(job: Record, keys: SlurmKeys) -> bool:
+    by_qos = set(job.qos.lower().split(",")) <= {name.lower() for name in keys.qos}
+    return by_qos or set(job.partitions) <= set(keys.partitions)
+
+
+def _latest_ms(job: Record, own_s: int, slack_ms: int) -> int:
+    from_ms = max(job.submitted_s, own_s) * SECOND_MS
+    if not job.deadline_s:
+        return from_ms + slack_ms
+    room_ms = job.deadline_s * SECOND_MS - job.limit_ms - DEADLINE_MARGIN_MS - from_ms if job.limit_ms else 0
+    return from_ms + max(min(slack_ms, room_ms), 0)

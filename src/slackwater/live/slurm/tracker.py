@@ -1,0 +1,101 @@
+"""From one listing of Slurm's jobs after another, to what has changed."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from slackwater.live.cluster import Host, Phase, Request, Stint, Work
+from slackwater.live.config import Config
+from slackwater.live.slurm.squeue import Record
+from slackwater.live.slurm.terms import is_held, terms_of
+from slackwater.model.units import SECOND_MS
+
+_PARENTS = re.compile(r"after(?:ok|notok|any|corr):(\d+(?:_\d+)?)")
+
+
+class Tracker:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._works: dict[str, Work] = {}  # as last told; those that ended stay while Slurm lists them
+
+    def changes(self, jobs: Sequence[Record], hosts: Sequence[Host], now_s: float) -> list[Work]:
+        now_ms, before = int(now_s * SECOND_MS), self._works
+        keys = _keys_by_id(jobs)
+        sites = {(partition, host.site) for host in hosts for partition in host.partitions}
+        self._works = {}
+        for job in sorted(jobs, key=lambda job: (job.submitted_s, job.number, job.tasks[:1])):
+            terms = terms_of(job, self._config, now_s)
+            phase = Phase.HELD if is_held(job, terms, self._config, now_s) else job.phase
+            allowed = [s for s in self._config.site_names if any((p, s) in sites for p in job.partitions)]
+            for request in _requests(job, terms.latest_ms, terms.duration_ms, tuple(allowed), keys):
+                old = before.get(request.key)
+                if old and (phase is None or old.phase.ended):
+                    self._works[request.key] = old
+                elif phase:
+                    self._works[request.key] = Work(request, phase, _stints(job, phase, old, now_ms))
+        gone = [
+            Work(old.request, Phase.UNKNOWN, _closed(old.stints, now_ms))
+            for key, old in before.items()
+            if key not in self._works and not old.phase.ended
+        ]
+        return gone + [work for key, work in self._works.items() if work != before.get(key)]
+
+
+def _keys_by_id(jobs: Sequence[Record]) -> dict[str, str]:
+    """An array's last task stands for it. Otherwise, two arrays would need a link for each pair."""
+    keys: dict[str, str] = {}
+    for job in sorted(jobs, key=lambda job: job.tasks[-1:]):
+        ids = job.ids
+        keys |= {each: job.key(each) for each in ids}
+        keys[str(job.own_number)] = keys[str(job.number)] = job.key(ids[-1])
+    return keys
+
+
+def _requests(
+    job: Record,
+    latest_ms: int | None,
+    duration_ms: int | None,
+    sites: tuple[str, ...],
+    keys: Mapping[str, str],
+) -> Iterator[Request]:
+    awaited = [] if "?" in job.dependency else _PARENTS.findall(job.dependency)  # with `?`, any one will do
+    parents = tuple(dict.fromkeys(keys[each] for each in awaited if each in keys))
+    for job_id in job.ids:
+        yield Request(
+            key=job.key(job_id),
+            id=job_id,
+            submitted_ms=job.submitted_s * SECOND_MS,
+            cores=job.cores,
+            memory_mib=job.memory_mib,
+            gpus=job.gpus,
+            requested_ms=duration_ms,
+            latest_ms=latest_ms,
+            deadline_ms=job.deadline_s * SECOND_MS or None,
+            sites=sites,
+            parents=parents,
+            name=job.name or None,
+            user=job.user or None,
+            account=job.account or None,
+            partition=",".join(job.partitions),
+            qos=job.qos or None,
+        )
+
+
+def _stints(job: Record, phase: Phase, old: Work | None, now_ms: int) -> tuple[Stint, ...]:
+    """squeue does not tell when a job was suspended, resumed or resized, so that is when we saw it."""
+    stints = old.stints if old else ()
+    if not stints and job.start_s and job.state != "PENDING":
+        stints = _opened(job.nodes, job.start_s * SECOND_MS)
+    if phase is not Phase.RUNNING:
+        return _closed(stints, job.end_s * SECOND_MS if phase.ended and job.end_s else now_ms)
+    if job.nodes == tuple(stint.host for stint in stints if stint.to_ms is None):
+        return stints
+    return _closed(stints, now_ms) + _opened(job.nodes, now_ms)
+
+
+def _opened(nodes: Sequence[str], at_ms: int) -> tuple[Stint, ...]:
+    return tuple(Stint(node, at_ms, share=1 / len(nodes)) for node in nodes)
+
+
+def _closed(stints: Sequence[Stint], at_ms: int) -> tuple[Stint, ...]:
+    return tuple(replace(s, to_ms=max(at_ms, s.from_ms)) if s.to_ms is None else s for s in stints)

@@ -1,0 +1,81 @@
+"""Changing jobs with scontrol: one command for all that get the same change."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from slackwater.live.slurm.commands import RefusedError, instant, run
+from slackwater.live.slurm.marks import Mark, marked
+from slackwater.live.slurm.squeue import Record
+
+_JOBS_PER_COMMAND = 500  # scontrol sends a request for each, within one timeout
+_RANGES_PER_ARRAY = 15
+_OVERTAKEN = re.compile(  # of an array, scontrol also lists the tasks that it did change
+    "no longer pending|already finished|Invalid job id|scontrol$|No error|Success", re.IGNORECASE
+)
+_UNREACHABLE = re.compile("Unable to contact|timed out")
+
+
+class Change(NamedTuple):
+    admin_comment: str
+    begin: str | None = None
+
+
+class Update(NamedTuple):
+    job: Record
+    tasks: Sequence[int]
+    change: Change
+
+
+def held(job: Record, own_s: int, until_s: int, reason: str) -> Change:
+    return Change(marked(job.admin_comment, Mark(own_s, until_s, reason)), instant(until_s))
+
+
+def released(job: Record, own_s: int, now_s: float, *, unmark: bool = False) -> Change:
+    """The mark is the same for all, so that one command releases them. The ledger has the reasons."""
+    mark = None if unmark else Mark(own_s, 0, "Released.")
+    return Change(marked(job.admin_comment, mark), instant(own_s) if own_s > now_s else "now")
+
+
+def send(updates: Iterable[Update], all_jobs: Sequence[Record]) -> None:
+    """A job that has moved on is passed over. Any other refusal is raised once the rest are done."""
+    sizes: Counter[int] = Counter()
+    for job in all_jobs:
+        sizes[job.number] += len(job.tasks)
+    groups: dict[Change, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for job, tasks, change in updates:
+        groups[change][job.number] += tasks
+    refusals = []
+    for change, jobs in groups.items():
+        ids = [each for number, tasks in jobs.items() for each in _ids(number, tasks, sizes[number])]
+        settings = [
+            f"AdminComment={change.admin_comment}",
+            *[f"StartTime={change.begin}"] * bool(change.begin),
+        ]
+        for first in range(0, len(ids), _JOBS_PER_COMMAND):
+            try:
+                run(
+                    "scontrol",
+                    "update",
+                    f"JobId={','.join(ids[first : first + _JOBS_PER_COMMAND])}",
+                    *settings,
+                )
+            except RefusedError as error:
+                if _UNREACHABLE.search(str(error)):
+                    raise
+                refusals += [line for line in error.complaints if not _OVERTAKEN.search(line)]
+    if refusals:
+        raise RefusedError("scontrol", refusals)
+
+
+def _ids(number: int, tasks: list[int], array_size: int) -> Iterator[str]:
+    """A bare number means every task, even when it is also the number of one."""
+    if len(tasks) == array_size:
+        yield str(number)
+        return
+    runs = ([task for _, task in run] for _, run in groupby(enumerate(sorted(tasks)), lambda p: p[1] - p[0]))
+    ranges = [f"{run[0]}-{run[-1]}" for run in runs]
+    for first in range(0, len(ranges), _RANGES_PER_ARRAY):  # so that 500 of these fit in one argument
+        yield f"{number}_[{','.join(ranges[first : first + _RANGES_PER_ARRAY])}]"
