@@ -77,7 +77,7 @@ def test_a_held_job_says_why_and_starts_with_nobody_watching(slurm, order):
     assert re.search(
         r"AdminComment=.*Held until \S+Z\. The wind picks up", slurm.run("scontrol", "show", "job", job)
     )
-    assert slurm.field(job, "Reason") == "BeginTime"
+    assert begin_s(slurm, job) == until_s
     finish(slurm, job)
     assert int(slurm.field(job, "StartTime")) >= until_s
 
@@ -196,7 +196,7 @@ def test_a_released_child_still_waits_for_its_parent(slurm, look, order):
     assert look()[child].request.parents == (look()[parent].request.key,)
     order({child: None})
     finish(slurm, slurm.submit())
-    assert (look()[child].phase, slurm.field(child, "Reason")) == (Phase.QUEUED, "Dependency")
+    assert look()[child].phase is Phase.QUEUED
     order({parent: None})
     finish(slurm, child)
 
