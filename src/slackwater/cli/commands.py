@@ -193,9 +193,11 @@ def init(
 @app.command(epilog="Example: slackwater inspect jobs.csv")
 def inspect(file: Path, timezone: Timezone = None, columns: Columns = None, as_json: Json = False) -> None:
     """Say how a job log, grid file or list of hosts is read."""
-    from slackwater.formats import describe
+    from slackwater.formats.summary import describe, describe_jobs
+    from slackwater.study.readers import is_database, read_jobs
 
-    (output.print_json if as_json else output.print_facts)(describe(file, _hints(timezone, columns)))
+    facts = describe_jobs(read_jobs(file)) if is_database(file) else describe(file, _hints(timezone, columns))
+    (output.print_json if as_json else output.print_facts)(facts)
 
 
 @app.command(epilog="Example: slackwater schema > scenario.schema.json")

@@ -46,7 +46,7 @@ class Decisions:
             c.jobs["state"][jobs] == JobState.HELD.value, jobs, "is not held, so it cannot be released"
         )
         if decision.site is not None:
-            site = _column(decision.site, jobs)
+            site = positions(decision.site, jobs)
             self._require((site >= 0) & (site < len(c.sites)), jobs, "was sent to a site that does not exist")
             may_move = c.jobs["movable"][jobs] & (c.fits["units"][jobs, site] > 0)
             self._require(
@@ -58,7 +58,7 @@ class Decisions:
         c.jobs["roams"][jobs] = c.jobs["movable"][jobs] & (decision.site is None)
         if decision.group is not None:
             first, end = c.sites["first_group"][site], c.sites["end_group"][site]
-            group = first + _column(decision.group, jobs)
+            group = first + positions(decision.group, jobs)
             self._require(
                 (group >= first) & (group < end), jobs, "was sent to a host group that does not exist"
             )
@@ -91,7 +91,7 @@ class Decisions:
             raise InputError(f"job {self._workload.log.id[int(jobs[np.argmin(holds)])]} {fault}.")
 
 
-def _column(values: ArrayLike, jobs: Ints) -> Ints:
+def positions(values: ArrayLike, jobs: Ints) -> Ints:
     if np.asarray(values).dtype.kind not in "iu":
         raise InputError(f"a site or host group is named by its position, counted from 0, not by {values!r}.")
     return np.broadcast_to(values, len(jobs)).astype(np.int64)

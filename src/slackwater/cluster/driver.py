@@ -20,7 +20,7 @@ from slackwater.model.errors import InputError
 from slackwater.model.site import Site
 from slackwater.model.units import DAY_MS, HOUR_MS, NEVER_MS
 from slackwater.model.workload import Workload
-from slackwater.policy.protocol import CallAgain, JobDecision, Policy, decisions_of
+from slackwater.policy.protocol import CallAgain, JobDecision, Policy, decisions_of, promises
 
 ISSUE_EVERY_MS = HOUR_MS  # forecasts and learned run times are renewed on the hour
 MAX_RECORDS = 50_000_000  # about 3 GiB of spans
@@ -64,9 +64,9 @@ class Replay:
     def run(self, policy: Policy, tick_ms: int, stand_in: Policy | None = None) -> Outcomes:
         """Play until every job has ended. A `stand_in` is called in the policy's place, at its times."""
         submitted_ms = self._workload.log.submitted_ms
-        on_arrival_only = vars(type(policy)).get("on_arrival_only", False)  # a promise is not inherited
+        on_arrival_only = promises(policy, "on_arrival_only")
         # With no forecast to renew and no run time to learn, nothing that it knows changes on the hour.
-        timeless = vars(type(policy)).get("ignores_grid", False) and not self._estimates.are_learned
+        timeless = promises(policy, "ignores_grid") and not self._estimates.are_learned
         round_ms = 0 if self._workload.log.parents else getattr(policy, "round_ms", 0)
         batch_ms, tick_ms = round_ms or (DAY_MS if timeless else ISSUE_EVERY_MS), round_ms or tick_ms
         next_tick_ms, next_round_ms = NEVER_MS, -NEVER_MS

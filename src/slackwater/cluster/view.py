@@ -5,25 +5,21 @@ from functools import cached_property
 
 import numpy as np
 
+from slackwater.cluster.foresight import Foresight
 from slackwater.cluster.state import MILLI, NONE, Cluster, HostStatus, JobState
 from slackwater.forecast import Outlooks
-from slackwater.forecast.prices import forecast_prices
-from slackwater.forecast.solar import adjusted_intensity, forecast_solar
 from slackwater.model.arrays import Ints
 from slackwater.model.jobs import Parents
-from slackwater.model.signal import Signal
 from slackwater.model.site import Site
 from slackwater.model.units import UNKNOWN
 from slackwater.model.workload import Workload
 from slackwater.policy.view import MOST_FINISHED, Finished, GroupState, Jobs, Pool, Reliability
 
 
-class SimulatedSite:
+class SimulatedSite(Foresight):
     def __init__(self, cluster: Cluster, index: int, site: Site, outlooks: Outlooks, issued_ms: int) -> None:
-        self._cluster, self._index, self._site = cluster, index, site
-        self._outlook, self._exact, self._issued_ms = outlooks.at(issued_ms), outlooks.exact, issued_ms
-        self.name, self.hosts, self.rent = site.name, site.hosts, site.rent
-        self.pue, self.cores, self.speed = site.pue, site.cores, site.speed
+        super().__init__(site, outlooks, issued_ms)
+        self._cluster, self._index = cluster, index
 
     @property
     def price_per_kwh(self) -> float | None:
@@ -61,35 +57,6 @@ class SimulatedSite:
             down_ms_per_host=site["down_ms"] / hosts,
             down_share=np.count_nonzero(c.hosts["down"][site["first_host"] : site["end_host"]]) / hosts,
         )
-
-    @property
-    def history(self) -> Signal:
-        return self._outlook.history
-
-    def forecast(self, to_ms: int) -> Signal | None:
-        grid = self.grid_forecast(to_ms)
-        if grid and (solar_w := self.solar_forecast(grid.to_ms)):
-            return adjusted_intensity(grid, solar_w, self._site.solar_demand_w or self._site.full_load_w)
-        return grid
-
-    def grid_forecast(self, to_ms: int) -> Signal | None:
-        return self._outlook.forecast(to_ms)
-
-    def solar_forecast(self, to_ms: int) -> Signal | None:
-        if self._site.solar is None:
-            return None
-        truth = self._site.solar.power_w
-        if self._exact:
-            return truth.between(self._issued_ms, to_ms)
-        return forecast_solar(Outlooks(truth, None).at(self._issued_ms).history, self._issued_ms, to_ms)
-
-    def price_forecast(self, to_ms: int) -> Signal | None:
-        if self._site.prices is None:
-            return None
-        truth = self._site.prices.per_kwh
-        if self._exact:
-            return truth.between(self._issued_ms, to_ms)
-        return forecast_prices(truth, self._issued_ms, to_ms)
 
 
 class SimulatedView:

@@ -20,7 +20,7 @@ def describe(path: Path, hints: Hints = NO_HINTS) -> dict[str, Any]:
     """Plain values, ready for JSON."""
     match read(path, JobLog, Grid, hints=hints):
         case JobLog() as log:
-            return _of_jobs(log)
+            return describe_jobs(log)
         case Grid() as grid:
             return _of_grid(grid)
         case Solar() as solar:
@@ -35,7 +35,7 @@ def describe(path: Path, hints: Hints = NO_HINTS) -> dict[str, Any]:
             return {"kind": "outages", "format": "table", "outages": len(outages.share), "assumptions": []}
 
 
-def _of_jobs(log: JobLog) -> dict[str, Any]:
+def describe_jobs(log: JobLog) -> dict[str, Any]:
     return {
         "kind": "jobs",
         "format": log.format,

@@ -30,6 +30,11 @@ _SCHEMA = f"""
     CREATE TRIGGER no_update BEFORE UPDATE ON records BEGIN SELECT RAISE(ABORT, 'append only'); END;
     CREATE TRIGGER no_delete BEFORE DELETE ON records BEGIN SELECT RAISE(ABORT, 'append only'); END;
 """
+# A live ledger has many small records, and these find the few that a writer needs.
+_INDEXES = """
+    CREATE INDEX IF NOT EXISTS records_in_order ON records (kind);
+    CREATE INDEX IF NOT EXISTS records_by_job ON records (kind, run, last_job);
+"""
 _COLUMNS = "number, kind, run, from_ms, to_ms, first_job, last_job, about, block_hash, hash"
 
 Range = tuple[int, int]  # both ends are within it
@@ -90,7 +95,7 @@ class Chain:
                 self._require_known_format()
                 self._db.execute("PRAGMA trusted_schema = OFF")
                 self._db.executescript(
-                    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"
+                    f"PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; {_INDEXES}"
                     if write
                     else "PRAGMA query_only = ON"
                 )
@@ -160,6 +165,7 @@ class Chain:
         period: Range | None = None,
         jobs: Range | None = None,
         numbers: Range | None = None,
+        backwards: bool = False,
     ) -> Iterator[Record]:
         """In order, those that meet the ranges. Each is checked against the hash of the one before."""
         conditions: dict[str, Iterable[object] | None] = {
@@ -167,12 +173,14 @@ class Chain:
             "run = ?": None if run is None else [run],
             "to_ms >= ? AND from_ms <= ?": period,
             "last_job >= ? AND first_job <= ?": jobs,
-            "number BETWEEN ? AND ?": numbers,
+            f"{'+' * bool(period or jobs)}number BETWEEN ? AND ?": numbers,
         }
         given = {condition: values for condition, values in conditions.items() if values}
+        # The plus keeps SQLite from walking all records of a kind, merely because they come in order.
+        order = "number DESC" if backwards else "+number" if period or jobs else "number"
         query = f"""
             SELECT {_COLUMNS}, (SELECT hash FROM records AS before WHERE before.number = records.number - 1)
-            FROM records WHERE {" AND ".join(["1", *given])} ORDER BY number
+            FROM records WHERE {" AND ".join(["1", *given])} ORDER BY {order}
         """
         for *columns, previous in self._db.execute(query, [v for values in given.values() for v in values]):
             record = Record(*columns)

@@ -21,13 +21,15 @@ _ENDED = {
     "cancelled": "Was cancelled, since a parent did not complete,",
 }
 
+_ENDED_LIVE = {"failed": "Failed", "cancelled": "Was cancelled", "unknown": "Was found to be gone"}
+
 
 def explain(story: Story) -> str:
     course = story.course
     sections = {
         f"Job {story.request['id']}{', simulated' if story.simulated else ''}": [_asked(story.request)],
         f"What {course.policy} decided": list(_decided(course)),
-        "What happened": list(_happened(course, story.request)),
+        "What happened": list(_happened(story)),
         "What it emitted": list(_emitted(story)),
     }
     return "\n\n".join("\n  ".join([title, *lines]) for title, lines in sections.items())
@@ -62,7 +64,8 @@ def _decided(course: Course) -> Iterator[str]:
         yield "It was released when it had no slack left."
 
 
-def _happened(course: Course, request: dict[str, Any]) -> Iterator[str]:
+def _happened(story: Story) -> Iterator[str]:
+    course, request, ended = story.course, story.request, _ENDED if story.simulated else _ENDED | _ENDED_LIVE
     for each in course.stretches:
         hosts = f", on {counted(len(each.hosts), 'host')}" * (len(each.hosts) > 1)
         length = f" for {format_duration(each.to_ms - each.from_ms)}" * (each.to_ms > each.from_ms)
@@ -74,7 +77,7 @@ def _happened(course: Course, request: dict[str, Any]) -> Iterator[str]:
     if not (outcome := course.outcome):
         yield "It has not ended yet."
         return
-    text = f"{format_instant(outcome['finished_ms'])}  {_ENDED.get(outcome['state'], outcome['state'])}"
+    text = f"{format_instant(outcome['finished_ms'])}  {ended.get(outcome['state'], outcome['state'])}"
     text += f" after waiting {format_duration(outcome['wait_ms'] or 0)} in all"
     text += ", which is late." if outcome["late"] else "."
     yield text + (f" Its host failed {counted(outcome['failures'], 'time')}." if outcome["failures"] else "")

@@ -39,6 +39,8 @@ def meter_period(ledger: Ledger, run: str, from_ms: int, to_ms: int, sites_recor
         begun_ms = min([from_ms, *(statement.from_ms for statement in ledger.statements(run))])
     sites = [_site(ledger, from_plain(SiteFacts, each), (begun_ms, to_ms)) for each in facts["sites"]]
     rows = ledger.rows(SPANS, run, (begun_ms, to_ms - 1)).sort_by("from_ms")
+    # One that ended as the period began may be on hosts that it no longer has.
+    rows = rows.filter((pc.field("to_ms") > begun_ms) | (pc.field("from_ms") == pc.field("to_ms")))
     jobs = np.unique(np.asarray(rows["job"].drop_null()))
     spans, workload = _spans(rows, jobs, sites), _workload(ledger, jobs, facts)
     meter = PeriodMeter(

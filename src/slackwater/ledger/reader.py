@@ -81,9 +81,17 @@ class Ledger:
         return self.chain.records(kind, run, period, jobs, (1, self._last))
 
     def latest(self, kind: str, run: str | None = None) -> Record:
-        if not (found := list(self.records(kind, run))):
+        if not (found := self.latest_if_any(kind, run)):
             raise InputError(f"{self.chain.path} records no {kind} yet.")
-        return found[-1]
+        return found
+
+    def latest_if_any(self, kind: str, run: str | None = None) -> Record | None:
+        return next(self.chain.records(kind, run, numbers=(1, self._last), backwards=True), None)
+
+    def sites_record_of(self, run: str, period: Range) -> int:
+        """The number of the one that held in a period: when it was watched, or else now."""
+        watched = [each for each in self.records("watched", run, period) if each.period == period]
+        return (self.as_of(watched[0].number) if watched else self).latest("sites").number
 
     @property
     def about(self) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from slackwater.ledger.reader import Ledger, Statement, steps_as_signal
 from slackwater.ledger.tables import CHARGES, KINDS, SIGNAL, SPANS, USAGE
 from slackwater.model.units import format_instant
 
-_PLAIN_KINDS = ("sites", "policy", "statement")
+_PLAIN_KINDS = ("sites", "policy", "watched", "statement")
 
 
 def check_record(ledger: Ledger, record: Record) -> None:
@@ -70,5 +70,6 @@ def _check_statement(before: Ledger, statement: Statement) -> None:
     for earlier in met:
         if (earlier.from_ms, earlier.to_ms) != (statement.from_ms, statement.to_ms):
             raise record.broken(f"overlaps the period from {format_instant(earlier.from_ms)}")
-    if statement.sites_record != (met[0].sites_record if met else before.latest("sites").number):
+    had = met[0].sites_record if met else before.sites_record_of(record.run, record.period)
+    if statement.sites_record != had:
         raise record.broken("is metered with other hosts than its period had")

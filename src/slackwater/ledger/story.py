@@ -8,11 +8,13 @@ import pyarrow.compute as pc
 
 from slackwater.ledger.decisions import reason_of
 from slackwater.ledger.reader import Ledger, forecast_in
-from slackwater.ledger.tables import DECISIONS, FORECASTS, LOOKS, OUTCOMES, REQUESTS, SPANS
+from slackwater.ledger.tables import DECISIONS, FORECASTS, LOOKS, OUTCOMES, RELEASES, REQUESTS, SPANS
 from slackwater.ledger.timeline import Stretch, timeline
 from slackwater.model.arrays import Ints
 from slackwater.model.signal import Signal
 from slackwater.model.units import DAY_MS
+
+_AT_ONCE = {"action": "release", "until_ms": None}
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,9 @@ class Said:
     at_ms: int
     action: str
     reason: str
-    call: int  # of the policy; the ledger has all that it looked at in that call
+    call: (
+        int | None
+    )  # of the policy, with all that it looked at in the ledger; None if it did not decide this
 
 
 @dataclass(frozen=True)
@@ -76,8 +80,14 @@ def _course(ledger: Ledger, run: str, request: dict[str, Any], sites: list[str])
     said = [
         Said(max(row["at_ms"], submitted_ms), row["action"], reason_of(row), row["call"]) for row in decided
     ]
+    released = ledger.rows(RELEASES, run, jobs=job).to_pylist()
+    said += [
+        Said(row["at_ms"], "release", row["reason"], None) for row in released if row["cause"] != "policy"
+    ]
+    said.sort(key=lambda each: each.at_ms)
+    done = sorted([*decided, *(row | _AT_ONCE for row in released)], key=lambda row: row["at_ms"])
     stretches = timeline(
-        request, decided, ledger.rows(SPANS, run, jobs=job).sort_by("from_ms").to_pylist(), sites
+        request, done, ledger.rows(SPANS, run, jobs=job).sort_by("from_ms").to_pylist(), sites
     )
     ran = [each for each in stretches if each.activity == "running"]
     outcomes = [

@@ -90,12 +90,25 @@ OUTCOMES = _kind(
     text="state",
     flag="late out_of_slack",
 )
+RELEASES = _kind("releases", "at_ms", int="job at_ms", text="cause reason")  # as a live driver made them
 FIGURES = ("energy_kwh", "measured_kwh", "carbon_kg", "cost", "host_h", "embodied_kg")
 CHARGES = _kind("charges", "from_ms to_ms", int="job site from_ms to_ms", real=" ".join(FIGURES))
 
 KINDS = {
     kind.name: kind
-    for kind in (SIGNAL, FORECASTS, USAGE, REQUESTS, LOOKS, SEEN, DECISIONS, SPANS, OUTCOMES, CHARGES)
+    for kind in (
+        SIGNAL,
+        FORECASTS,
+        USAGE,
+        REQUESTS,
+        LOOKS,
+        SEEN,
+        DECISIONS,
+        RELEASES,
+        SPANS,
+        OUTCOMES,
+        CHARGES,
+    )
 }
 
 

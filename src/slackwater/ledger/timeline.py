@@ -62,6 +62,8 @@ def _released_ms(request: dict[str, Any], decisions: _Rows, from_ms: int, to_ms:
     if not request["flexible"] or not (said or first):
         return from_ms
     until_ms = to_ms
+    if not said and request.get("held") is False:  # live, in a dry run or with the webhook down
+        return from_ms
     if said and said[-1]["action"] != "pause":
         until_ms = max(said[-1]["at_ms"], said[-1]["until_ms"] or 0)
     if first and request["slack_ms"] is not None:

@@ -29,7 +29,7 @@ from slackwater.ledger.tables import (
 from slackwater.model.errors import InputError
 from slackwater.model.signal import Grid, IntensityKind, Signal
 from slackwater.model.site import Site
-from slackwater.model.units import format_instant
+from slackwater.model.units import DAY_MS, NEVER_MS, format_instant
 
 
 def create_ledger(path: Path, origin: str, title: str, currency: str = "", generated: bool = False) -> None:
@@ -54,13 +54,15 @@ class Writer:
         """All that is added within reaches the disk at its end, or none of it does."""
         return self._chain.transaction()
 
-    def sites(self, sites: Sequence[Site], utilisation: float = 1.0, slows_down: bool = False) -> None:
-        """They hold for the periods that are closed from now on. Their signals are added apart."""
+    def sites(self, sites: Sequence[Site], utilisation: float = 1.0, slows_down: bool = False) -> bool:
+        """They hold for the periods that end from now on. Return whether they are new. Signals come apart."""
         plain = [to_plain(SiteFacts.of(site)) for site in sites]
         about = {"sites": plain, "utilisation": utilisation, "slows_down": slows_down}
         with self.together():
-            if [record.facts for record in self.ledger.records("sites")][-1:] != [about]:
+            before = self.ledger.latest_if_any("sites")
+            if new := not before or before.facts != about:
                 self._chain.append("sites", "", about)
+            return new
 
     def policy(self, run: str, about: Mapping[str, object]) -> None:
         """A policy begins to decide for a run, knowing nothing."""
@@ -70,7 +72,7 @@ class Writer:
     def grid(self, site: str, grid: Grid, period: Range) -> int:
         """Return how many steps that were recorded before have been corrected."""
         with self.together():
-            for record in self.ledger.signal_records(site, "grid"):
+            for record in self.ledger.signal_records(site, "grid", (period[0] - 31 * DAY_MS, NEVER_MS)):
                 if (before := IntensityKind(**record.facts["kind"])).differs_from(grid.kind):
                     raise InputError(f"{grid.source} is {grid.kind}, but the ledger's signal is {before}.")
             steps = grid.g_per_kwh.between(*period)
@@ -105,6 +107,11 @@ class Writer:
                 for record in list(self.ledger.records(CHARGES.name, jobs=jobs)):
                     self._restate(record.run, record.period)
 
+    def watched(self, run: str, period: Range, **about: object) -> None:
+        """A period has ended, and keeps the present sites until its signals are known and it is closed."""
+        with self.together():
+            self._chain.append("watched", run, about, period=period)
+
     def close_period(self, run: str, from_ms: int, to_ms: int) -> None:
         """State its energy, carbon and money, from the spans and signals that have been added."""
         with self.together():
@@ -114,7 +121,7 @@ class Writer:
             if met and met != [(from_ms, to_ms)]:
                 raise InputError(f"part of the period from {format_instant(from_ms)} is closed already.")
             if not met:
-                self._state(run, from_ms, to_ms, self.ledger.latest("sites").number)
+                self._state(run, from_ms, to_ms, self.ledger.sites_record_of(run, (from_ms, to_ms)))
 
     def _state(self, run: str, from_ms: int, to_ms: int, sites_record: int, **about: object) -> None:
         metered, before = meter_period(self.ledger, run, from_ms, to_ms, sites_record), self.ledger.last

@@ -92,7 +92,6 @@ class KubernetesKeys(Section):
     lease: Interval = 15 * SECOND_MS
     mode: Literal["gates", "extender"] = "gates"
     strict_sites: bool = False
-    steer_services: bool = True
     webhook: WebhookKeys = Field(default_factory=WebhookKeys)
     extender: Listen = Address("127.0.0.1", 8888)
     kepler: KeplerKeys | None = None
@@ -121,6 +120,7 @@ class Config(Section):
     ledger: File = Field("ledger.sqlite", validate_default=True)
     title: str | None = None
     listen: Listen = Address("127.0.0.1", 8080)
+    probes: Listen | None = None
     tick: Interval = 5 * MINUTE_MS
     refresh: Interval = 15 * MINUTE_MS
     stale_after: Interval = 3 * HOUR_MS
@@ -154,6 +154,10 @@ class Config(Section):
     @property
     def site_names(self) -> list[str]:
         return [site.name for site in self.sites]
+
+    @property
+    def heading(self) -> str:
+        return self.title or f"{self.platform.title()} at {', '.join(self.site_names)}"
 
     @property
     def platform(self) -> Literal["kubernetes", "slurm"]:

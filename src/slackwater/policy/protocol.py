@@ -78,6 +78,11 @@ class Policy(Protocol):
     def decide(self, view: View) -> Iterable[Decision]: ...
 
 
+def promises(policy: Policy, name: str) -> bool:
+    """A promise is not inherited."""
+    return bool(vars(type(policy)).get(name))
+
+
 def decisions_of(policy: Policy, view: View) -> list[Decision]:
     """All are gathered before any is carried out, so that the view stays a snapshot."""
     decided = policy.decide(view) or ()

@@ -1,15 +1,35 @@
 """Reads each of a scenario's files once."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 from slackwater import formats
+from slackwater.formats.tables.hints import NO_HINTS
 from slackwater.grid import file_behind, load_grid
 from slackwater.model.inventory import Inventory
 from slackwater.model.jobs import JobLog
 from slackwater.model.signal import Grid, Prices, Solar
+
+
+def read_jobs(path: Path, hints: formats.Hints = NO_HINTS) -> JobLog:
+    """Any job log, or the ledger of a live cluster."""
+    if not is_database(path):
+        return formats.read_jobs(path, hints)
+    from slackwater.ledger.job_log import read_job_log  # so that other logs pay nothing for it
+
+    return read_job_log(path)
+
+
+def is_database(path: Path) -> bool:
+    """A pipe is left unread."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(16) == b"SQLite format 3\0"
+    return False
 
 
 def data_files(path: Path) -> list[Path]:
@@ -22,7 +42,7 @@ def data_files(path: Path) -> list[Path]:
 
 @dataclass(frozen=True)
 class Readers:
-    jobs: Callable[..., JobLog] = field(default_factory=lambda: cache(formats.read_jobs))
+    jobs: Callable[..., JobLog] = field(default_factory=lambda: cache(read_jobs))
     grid: Callable[[Path], Grid] = field(default_factory=lambda: cache(load_grid))
     hosts: Callable[[Path], Inventory] = field(default_factory=lambda: cache(formats.read_hosts))
     solar: Callable[[Path], Solar] = field(default_factory=lambda: cache(formats.read_solar))

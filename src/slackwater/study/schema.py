@@ -1,10 +1,12 @@
 """The keys of a jobs scenario. docs/scenarios.md describes each."""
 
+import math
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator
 
 from slackwater.model import units
+from slackwater.model.site import Rent
 from slackwater.study.keys import (
     Duration,
     File,
@@ -40,6 +42,11 @@ class RentKeys(Section):
     price: Annotated[Price, price_per("core-hour", "core hour", "core-h")] | None = None
     gpu_price: Annotated[Price, price_per("GPU-hour", "gpu hour", "gpu-h")] | None = None
     quota: QuotaKeys = Field(default_factory=QuotaKeys)
+
+    def build(self) -> Rent:
+        per_core, per_gpu = (price.amount if price else None for price in (self.price, self.gpu_price))
+        cores, gpus = (math.inf if limit is None else limit for limit in (self.quota.cores, self.quota.gpus))
+        return Rent(per_core, per_gpu, cores, gpus)
 
 
 class SiteKeys(Section):

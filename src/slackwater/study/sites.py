@@ -1,15 +1,13 @@
 """A scenario's sites, from its keys."""
 
-import math
 from collections.abc import Sequence
 from itertools import combinations
 
 from slackwater.model.errors import InputError
 from slackwater.model.inventory import Platform
-from slackwater.model.site import MAX_HOSTS, Rent, Site
+from slackwater.model.site import MAX_HOSTS, Site
 from slackwater.model.workload import Draw
 from slackwater.study import schema
-from slackwater.study.keys import Price
 from slackwater.study.readers import Readers
 from slackwater.study.sections.failures import build_outages
 from slackwater.study.sections.scheduler import PlacementKeys, QueueKeys, build_scheduler
@@ -37,7 +35,7 @@ def build_sites(keys: schema.ScenarioKeys, readers: Readers, platform: Platform 
             else None,
             solar=site.solar.build(readers) if site.solar else None,
             solar_demand_w=site.solar.demand if site.solar else None,
-            rent=_rent(site.rent) if site.rent else None,
+            rent=site.rent.build() if site.rent else None,
             outages=everywhere + build_outages(site.failures, [keys.seed, Draw.OUTAGES, 1 + index]),
             battery=site.battery.build() if site.battery else None,
             background_w=site.background,
@@ -81,12 +79,3 @@ def _check(keys: schema.ScenarioKeys) -> None:
         raise InputError(
             "with `shared_queue`, a site cannot have its own `queue` or `placement`. Remove one."
         )
-
-
-def _amount(price: Price | None) -> float | None:
-    return price.amount if price else None
-
-
-def _rent(keys: schema.RentKeys) -> Rent:
-    cores, gpus = (math.inf if limit is None else limit for limit in (keys.quota.cores, keys.quota.gpus))
-    return Rent(_amount(keys.price), _amount(keys.gpu_price), cores, gpus)

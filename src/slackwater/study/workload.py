@@ -49,7 +49,7 @@ def build_workload(keys: ScenarioKeys, log: JobLog, sites: Sequence[Site]) -> Wo
         log=log,
         home=home,
         allowed=allowed,
-        partition=_partitions(log, sites),
+        partition=partitions_of(log, sites),
         flexible=flexible,
         movable=draw_share(np.ones(len(log), bool), jobs.movable, keys.seed, Draw.MOVABLE),
         slack_ms=slack_ms,
@@ -89,7 +89,7 @@ def _homes(keys: ScenarioKeys, log: JobLog) -> Ints:
     ]
 
 
-def _partitions(log: JobLog, sites: Sequence[Site]) -> Labels | None:
+def partitions_of(log: JobLog, sites: Sequence[Site]) -> Labels | None:
     """A job whose partition no host names is put in the one with most cores, as if that were the default."""
     groups = [group for site in sites for group in site.hosts]
     names = sorted({name for group in groups for name in group.partitions})

@@ -16,18 +16,22 @@ def read_nodes(origin: Origin, nodes: list[Json]) -> Inventory:
     census = Census(origin)
     latest = {node["metadata"]["name"].text() or node.place: node for node in nodes}
     for name, node in latest.items():
-        if _is_kept_for_control_plane(node):
+        if is_kept_for_control_plane(node):
             census.leave_out(name, "control plane")
         elif node["spec"]["unschedulable"]:
             census.leave_out(name, "unschedulable")
         else:
-            size = amounts(node["status"]["allocatable"] or node["status"]["capacity"])
-            memory_mib = size["memory"] / 2**20 // _MEMORY_STEP_MIB * _MEMORY_STEP_MIB
-            census.add(name, size["cpu"], memory_mib, ceil(gpus(size)))
+            census.add(name, *size_of(node))
     return census.inventory("kubernetes", "kubernetes")
 
 
-def _is_kept_for_control_plane(node: Json) -> bool:
+def size_of(node: Json) -> tuple[float, float, int]:
+    """The cores, MiB and GPUs that pods may have."""
+    size = amounts(node["status"]["allocatable"] or node["status"]["capacity"])
+    return size["cpu"], size["memory"] / 2**20 // _MEMORY_STEP_MIB * _MEMORY_STEP_MIB, ceil(gpus(size))
+
+
+def is_kept_for_control_plane(node: Json) -> bool:
     """Without a taint it runs jobs as well, as is usual in small clusters."""
     taints = {
         t["key"].text() for t in node["spec"]["taints"] if t["effect"].text() in ("NoSchedule", "NoExecute")

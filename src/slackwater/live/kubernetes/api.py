@@ -1,4 +1,4 @@
-"""The API server, in plain JSON. lightkube finds it and signs in; typed models would cost more than our work."""
+"""The API server, in plain JSON. lightkube finds it and signs in; its models would cost too much."""
 
 import json
 from collections.abc import Iterator, Mapping

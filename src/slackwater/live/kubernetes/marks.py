@@ -16,7 +16,7 @@ LATEST_START = "slackwater/latest-start"
 UNTIL = "slackwater/until"
 SITE = "slackwater/site"
 REASON = "slackwater/reason"
-RELEASED = "slackwater/released"
+OF_A_HOLD = LATEST_START, UNTIL, SITE, REASON
 PINNED = "slackwater/pinned"  # the locations that have been made required affinity
 
 # Of nodes. The first that a node has counts.

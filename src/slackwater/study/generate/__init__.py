@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from slackwater.formats import read_jobs
 from slackwater.formats.tables.hints import NO_HINTS, Hints
 from slackwater.model.errors import InputError
 from slackwater.model.jobs import JobLog
@@ -15,6 +14,7 @@ from slackwater.study.generate.drawing import drawn, parse_distribution
 from slackwater.study.generate.scaling import scaled
 from slackwater.study.generate.table import write_table
 from slackwater.study.generate.target import Target, most_at_once, utilisation
+from slackwater.study.readers import read_jobs
 
 
 @dataclass(frozen=True)

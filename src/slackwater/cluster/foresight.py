@@ -1,0 +1,44 @@
+"""The part of a site's view that is the same simulated and live: its terms and its signals."""
+
+from slackwater.forecast import Outlooks
+from slackwater.forecast.prices import forecast_prices
+from slackwater.forecast.solar import adjusted_intensity, forecast_solar
+from slackwater.model.signal import Signal
+from slackwater.model.site import Site
+
+
+class Foresight:
+    def __init__(self, site: Site, outlooks: Outlooks, issued_ms: int) -> None:
+        self._site, self._issued_ms = site, issued_ms
+        self._outlook, self._exact = outlooks.at(issued_ms), outlooks.exact
+        self.name, self.hosts, self.rent = site.name, site.hosts, site.rent
+        self.pue, self.cores, self.speed = site.pue, site.cores, site.speed
+
+    @property
+    def history(self) -> Signal:
+        return self._outlook.history
+
+    def forecast(self, to_ms: int) -> Signal | None:
+        grid = self.grid_forecast(to_ms)
+        if grid and (solar_w := self.solar_forecast(grid.to_ms)):
+            return adjusted_intensity(grid, solar_w, self._site.solar_demand_w or self._site.full_load_w)
+        return grid
+
+    def grid_forecast(self, to_ms: int) -> Signal | None:
+        return self._outlook.forecast(to_ms)
+
+    def solar_forecast(self, to_ms: int) -> Signal | None:
+        if self._site.solar is None:
+            return None
+        truth = self._site.solar.power_w
+        if self._exact:
+            return truth.between(self._issued_ms, to_ms)
+        return forecast_solar(Outlooks(truth, None).at(self._issued_ms).history, self._issued_ms, to_ms)
+
+    def price_forecast(self, to_ms: int) -> Signal | None:
+        if self._site.prices is None:
+            return None
+        truth = self._site.prices.per_kwh
+        if self._exact:
+            return truth.between(self._issued_ms, to_ms)
+        return forecast_prices(truth, self._issued_ms, to_ms)

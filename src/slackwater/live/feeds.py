@@ -1,0 +1,108 @@
+"""Each site's signals, kept fresh from a provider or a file."""
+
+import logging
+from dataclasses import dataclass, field
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+from slackwater.forecast import Outlooks
+from slackwater.forecast.carbon.past import known_until_ms
+from slackwater.grid import pull
+from slackwater.grid.providers import PROVIDERS
+from slackwater.live.config import Config, LiveSiteKeys
+from slackwater.model.errors import InputError
+from slackwater.model.signal import Grid, Prices, Signal, Solar
+from slackwater.model.units import DAY_MS, format_instant
+from slackwater.study.readers import Readers
+from slackwater.study.sections.forecast import outlooks_of
+
+_log = logging.getLogger(__name__)
+_NOTHING = Grid(Signal(np.zeros(1, np.int64), np.empty(0)), source="no data yet")
+_TARIFF_REACH_MS = 40 * DAY_MS  # back and ahead
+
+
+@dataclass(frozen=True, eq=False)
+class Supply:
+    """All that is known of one site's electricity."""
+
+    grid: Grid = _NOTHING
+    outlooks: Outlooks = field(default_factory=lambda: Outlooks(_NOTHING.g_per_kwh, None))
+    solar: Solar | None = None
+    prices: Prices | None = None
+
+    @property
+    def signals(self) -> dict[str, Signal]:
+        """By their names in a ledger."""
+        signals = {"grid": self.grid.g_per_kwh}
+        signals |= {"solar": self.solar.power_w} if self.solar else {}
+        return signals | ({"price": self.prices.per_kwh} if self.prices else {})
+
+    def known_until_ms(self, now_ms: int) -> int | None:
+        """Of the signal that ends first, and no later than now."""
+        ends_ms = [known_until_ms(signal.between(0, now_ms)) or 0 for signal in self.signals.values()]
+        return min(ends_ms) or None
+
+
+class Feeds:
+    """One thread may refresh it while another reads."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self.supplies = tuple(Supply() for _ in config.sites)
+        self._faults: dict[str, str] = {}
+
+    def pull(self) -> None:
+        """From providers into the store. This may take minutes."""
+        for series in dict.fromkeys(site.grid.name for site in self._config.sites if _is_series(site.grid)):
+            try:
+                for warning in pull(series).warnings:
+                    _log.warning(warning)
+                self._faults.pop(series, None)
+            except InputError as error:
+                self._fail(series, error)
+
+    def read(self, now_ms: int) -> None:
+        """A site whose data cannot be read keeps what it had, until that is stale."""
+        supplies, readers = list(self.supplies), Readers()
+        for number, site in enumerate(self._config.sites):
+            try:
+                supplies[number] = _supply(site, self._config.forecast, readers, now_ms)
+                self._faults.pop(str(site.grid), None)
+            except InputError as error:
+                self._fail(str(site.grid), error)
+        self.supplies = tuple(supplies)
+
+    def trouble(self, now_ms: int) -> str | None:
+        """Why no decision should rest on them."""
+        for site, supply in zip(self._config.sites, self.supplies, strict=True):
+            until_ms = supply.known_until_ms(now_ms)
+            if until_ms is None or now_ms - until_ms > self._config.stale_after:
+                state = f"ends at {format_instant(until_ms)}" if until_ms else "is missing"
+                fault = self._faults.get(site.grid.name) or self._faults.get(str(site.grid), "")
+                return f"The data of {site.name} {state}. {fault}".strip()
+        for one, other in combinations((supply.grid for supply in self.supplies), 2):
+            if one.kind.differs_from(other.kind):
+                return f"{one.source} ({one.kind}) and {other.source} ({other.kind}) cannot be compared."
+        return None
+
+    def _fail(self, source: str, error: InputError) -> None:
+        if self._faults.get(source) != str(error):
+            _log.error("Grid data cannot be renewed: %s", error)
+        self._faults[source] = str(error)
+
+
+def _is_series(grid: Path) -> bool:
+    provider, colon, _zone = grid.name.partition(":")
+    return bool(colon) and provider.lower() in PROVIDERS and not grid.is_file()
+
+
+def _supply(site: LiveSiteKeys, forecast: str, readers: Readers, now_ms: int) -> Supply:
+    grid, around_ms = readers.grid(site.grid), (now_ms - _TARIFF_REACH_MS, now_ms + _TARIFF_REACH_MS)
+    return Supply(
+        grid,
+        outlooks_of(grid, forecast),
+        site.solar.build(readers) if site.solar else None,
+        site.price.build(readers, *around_ms) if site.price else None,
+    )

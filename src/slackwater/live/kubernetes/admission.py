@@ -1,0 +1,89 @@
+"""What the webhook does to a pod or a Job as it is created. It fetches nothing."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from slackwater.live.config import Config
+from slackwater.live.kubernetes import affinity, marks, terms
+from slackwater.live.kubernetes.api import Object
+from slackwater.live.kubernetes.lease import Bulletin
+from slackwater.live.kubernetes.objects import controller_of, has_our_gate, is_job, own, pod_of, said
+from slackwater.model.units import SECOND_MS, format_instant
+
+_LEAST_SLACK_MS = 2 * SECOND_MS
+_SYSTEM = ("kube-system", "kube-public", "kube-node-lease")
+
+
+@dataclass
+class Admitted:
+    changes: dict[str, object] = field(default_factory=dict)  # new values, by JSON pointer
+    warnings: list[str] = field(default_factory=list)
+
+
+def admit(
+    item: Object,
+    config: Config,
+    by_namespace: bool,
+    bulletin: Bulletin,
+    cron_periods_ms: Mapping[str, int],
+    now_ms: int,
+) -> Admitted:
+    """Hold it, or steer it, or leave it be."""
+    assert config.kubernetes
+    choice, owner = terms.choice_of(item), controller_of(item)
+    is_system = item["metadata"].get("namespace") in (*_SYSTEM, config.kubernetes.namespace)
+    if not (by_namespace if choice is None else choice) or is_system or pod_of(item)["spec"].get("nodeName"):
+        return Admitted()
+    if not terms.may_wait(item):
+        may_steer = choice and owner.get("kind") not in ("Job", "DaemonSet")
+        return _steered(item, config, bulletin) if may_steer else Admitted()
+    if item["spec"].get("suspend") or has_our_gate(item):  # by its owner, or by us in an earlier pass
+        return Admitted()
+    asked = terms.terms_of(item, now_ms)
+    period_ms = cron_periods_ms.get(owner["uid"], 0) if owner.get("kind") == "CronJob" else None
+    slack_ms = terms.slack_ms(asked, config.jobs, now_ms, period_ms)
+    holds = bulletin.holding and slack_ms >= _LEAST_SLACK_MS
+    changes = _held(item, now_ms + slack_ms, config.kubernetes.mode == "extender") if holds else {}
+    return Admitted(changes, terms.warnings(asked, config.jobs))
+
+
+def pin(item: Object, config: Config) -> Admitted:
+    """Make its locations required affinity, which then holds whatever becomes of us."""
+    changes, spec = {}, pod_of(item)["spec"]
+    for pointer, part in (("", item), *([("/spec/template", pod_of(item))] if is_job(item) else [])):
+        notes = own(part, "annotations")
+        if notes.get(marks.LOCATIONS) != notes.get(marks.PINNED) and (
+            sites := terms.locations(notes, config.site_names)
+        ):
+            spec = spec | {"affinity": affinity.requiring(spec, sites)}
+            changes[_affinity_pointer(item)] = spec["affinity"]
+            changes[f"{pointer}/metadata/annotations"] = notes | {marks.PINNED: notes[marks.LOCATIONS]}
+    return Admitted(changes)
+
+
+def _held(item: Object, latest_ms: int, by_extender: bool) -> dict[str, object]:
+    notes = {key: value for key, value in own(item, "annotations").items() if key not in marks.OF_A_HOLD}
+    spec, changes = item["spec"], dict[str, object]()
+    changes["/metadata/labels"] = own(item, "labels") | {marks.HELD: "true"}
+    changes["/metadata/annotations"] = notes | {marks.LATEST_START: format_instant(latest_ms)}
+    # A pod that the extender turns down still evicts others, unless a gate keeps it from the scheduler.
+    would_evict = spec.get("priority", 0) > 0 and spec.get("preemptionPolicy") != "Never"
+    if is_job(item):
+        changes["/spec/suspend"] = True
+    elif would_evict or not by_extender:
+        changes["/spec/schedulingGates"] = [*(spec.get("schedulingGates") or ()), {"name": marks.GATE}]
+    return changes
+
+
+def _steered(item: Object, config: Config, bulletin: Bulletin) -> Admitted:
+    """A preference of its own comes first."""
+    spec = pod_of(item)["spec"]
+    allowed = terms.locations(said(item, "annotations"), config.site_names) or config.site_names
+    greenest = [site for site in bulletin.greenest if site in allowed]
+    if len(greenest) < 2 or affinity.node_affinity(spec).get(affinity.PREFERRED):
+        return Admitted()
+    return Admitted({_affinity_pointer(item): affinity.preferring(spec, greenest[0])})
+
+
+def _affinity_pointer(item: Object) -> str:
+    return "/spec/template" * is_job(item) + "/spec/affinity"

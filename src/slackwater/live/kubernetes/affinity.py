@@ -1,0 +1,79 @@
+"""Node affinity for sites, added to a pod's own; and which nodes its own allows."""
+
+from collections.abc import Mapping, Sequence
+
+from slackwater.live.kubernetes import marks
+from slackwater.live.kubernetes.api import Object
+
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+
+
+def node_affinity(pod_spec: Object) -> Object:
+    return (pod_spec.get("affinity") or {}).get("nodeAffinity") or {}
+
+
+def preferring(pod_spec: Object, site: str) -> Object:
+    """Its whole `affinity`, since a patch would replace the list of terms."""
+    ours = [{"weight": 100, "preference": {"matchExpressions": each}} for each in _at([site])]
+    theirs = node_affinity(pod_spec).get(PREFERRED) or []
+    return _with(pod_spec, PREFERRED, [*theirs, *(term for term in ours if term not in theirs)])
+
+
+def requiring(pod_spec: Object, sites: Sequence[str]) -> Object:
+    """Any one term may match, so each of its own gains the condition."""
+    theirs = (node_affinity(pod_spec).get(REQUIRED) or {}).get("nodeSelectorTerms") or [{}]
+    terms = [
+        term | {"matchExpressions": [*(term.get("matchExpressions") or ()), *ours]}
+        for term in theirs
+        for ours in _at(sites)
+    ]
+    return _with(pod_spec, REQUIRED, {"nodeSelectorTerms": terms})
+
+
+def constraints(pod_spec: Object) -> Object:
+    """All that `admits` reads."""
+    return {
+        "selector": pod_spec.get("nodeSelector") or {},
+        "terms": (node_affinity(pod_spec).get(REQUIRED) or {}).get("nodeSelectorTerms") or [{}],
+        "tolerations": pod_spec.get("tolerations") or [],
+    }
+
+
+def admits(wanted: Object, labels: Mapping[str, str], taints: Sequence[Object]) -> bool:
+    return (
+        wanted["selector"].items() <= labels.items()
+        and any(all(_holds(e, labels) for e in term.get("matchExpressions") or ()) for term in wanted["terms"])
+        and all(any(_tolerates(each, taint) for each in wanted["tolerations"]) for taint in taints)
+    )
+
+
+def _at(sites: Sequence[str]) -> list[list[Object]]:
+    """Either list of conditions puts a node there. Its region counts only if it has no location."""
+    among = {"operator": "In", "values": list(sites)}
+    no_location = {"key": marks.LOCATION, "operator": "DoesNotExist"}
+    return [[{"key": marks.LOCATION} | among], [no_location, {"key": marks.REGION} | among]]
+
+
+def _with(pod_spec: Object, kind: str, terms: object) -> Object:
+    return (pod_spec.get("affinity") or {}) | {"nodeAffinity": node_affinity(pod_spec) | {kind: terms}}
+
+
+def _holds(expression: Object, labels: Mapping[str, str]) -> bool:
+    value, values, operator = labels.get(expression["key"]), expression.get("values") or [], expression["operator"]
+    if operator in ("Gt", "Lt"):
+        try:
+            return (int(value or "") - int(values[0])) * (1 if operator == "Gt" else -1) > 0
+        except ValueError:
+            return False
+    found = value in values if operator in ("In", "NotIn") else value is not None
+    return found == (operator in ("In", "Exists"))
+
+
+def _tolerates(toleration: Object, taint: Object) -> bool:
+    exists = toleration.get("operator") == "Exists"
+    return (
+        toleration.get("effect", "") in ("", taint["effect"])
+        and toleration.get("key", "") in (taint["key"], "" if exists else None)
+        and (exists or toleration.get("value", "") == taint.get("value", ""))
+    )

@@ -1,0 +1,154 @@
+"""The little that the controller keeps of each pod, Job and node."""
+
+import json
+import re
+import sys
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from slackwater.formats.hosts.kubernetes import is_kept_for_control_plane, size_of
+from slackwater.formats.kubernetes_resources import gpus, pod_requests
+from slackwater.live.cluster import Phase
+from slackwater.live.kubernetes import affinity, terms
+from slackwater.live.kubernetes.api import Object
+from slackwater.live.kubernetes.objects import (
+    checked,
+    controller_of,
+    is_held,
+    is_job,
+    is_marked,
+    latest_start_ms,
+    own,
+    pod_of,
+)
+from slackwater.model.units import parse_instant_ms
+
+_LEAST_CORES = 0.1  # what Kubernetes itself scores a pod as, if it requests none
+_POD_ENDS = {"Succeeded": Phase.COMPLETED, "Failed": Phase.FAILED}
+_JOB_ENDS = {"Complete": Phase.COMPLETED, "Failed": Phase.FAILED}
+
+
+class Size(NamedTuple):
+    cores: float
+    memory_mib: float
+    gpus: float
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    """A Job, or a pod that runs to completion by itself."""
+
+    namespace: str
+    name: str
+    family: str | None  # what like ones have in common, to learn their run time from
+    created_ms: int
+    size: Size  # of one pod
+    pods: int  # at once
+    terms: terms.Terms
+    choice: bool | None
+    may_wait: bool
+    cron_job: str | None  # its uid
+    constraints: str  # as JSON
+    ending: Phase | None
+    is_suspended: bool
+    is_held: bool
+    latest_ms: int | None  # if it carries our marks
+    whole: bytes  # as JSON, only if we may have to patch it
+
+
+@dataclass(frozen=True, slots=True)
+class Pod:
+    name: str
+    node: str
+    cores: float
+    part_of: str | None  # the uid of its unit; None for a service
+    unit: Unit | None
+    started_ms: int | None
+    ended_ms: int | None
+    has_ended: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    name: str
+    labels: dict[str, str]
+    taints: list[Object]
+    size: Size
+    runs_jobs: bool
+    is_up: bool
+
+
+def pod_gist(pod: Object, by_extender: bool) -> Pod:
+    meta, status, owner, size = pod["metadata"], pod.get("status", {}), controller_of(pod), _size(pod)
+    unit, part_of = None, owner["uid"] if owner.get("apiVersion") == "batch/v1" else None
+    if not part_of and not terms.is_service(pod):
+        unit, part_of = _unit(pod, size, 1, _POD_ENDS.get(status.get("phase")), by_extender), meta["uid"]
+    states = [each.get("state", {}) for each in status.get("containerStatuses", ())]
+    ends_ms = [_instant_ms(state["terminated"].get("finishedAt")) or 0 for state in states if "terminated" in state]
+    has_ended = status.get("phase") in _POD_ENDS
+    return Pod(
+        name=meta["name"],
+        node=sys.intern(pod["spec"].get("nodeName", "")),
+        cores=size.cores,
+        part_of=part_of,
+        unit=unit,
+        started_ms=_instant_ms(status.get("startTime")),
+        ended_ms=max(ends_ms, default=0) or None if has_ended else None,
+        has_ended=has_ended,
+    )
+
+
+def job_gist(job: Object) -> Unit:
+    spec, conditions = job["spec"], job.get("status", {}).get("conditions") or ()
+    ending = next((_JOB_ENDS[c["type"]] for c in conditions if c["status"] == "True" and c["type"] in _JOB_ENDS), None)
+    pods = min(spec.get("parallelism", 1), spec.get("completions") or sys.maxsize) or 1
+    return _unit(job, _size(job), pods, ending, by_extender=False)
+
+
+def node_gist(node: Object) -> Node:
+    conditions = node.get("status", {}).get("conditions") or ()
+    is_ready = any((each["type"], each["status"]) == ("Ready", "True") for each in conditions)
+    taints = [
+        {key: taint[key] for key in ("key", "value", "effect") if key in taint}
+        for taint in node["spec"].get("taints") or ()
+        if taint["effect"] != "PreferNoSchedule" and not taint["key"].startswith("node.kubernetes.io/")
+    ]
+    size = Size(*size_of(checked(node)))
+    runs_jobs = size.cores > 0 and not is_kept_for_control_plane(checked(node | {"spec": {"taints": taints}}))
+    is_up = is_ready and not node["spec"].get("unschedulable")
+    return Node(node["metadata"]["name"], own(node, "labels"), taints, size, runs_jobs, is_up)
+
+
+def _unit(item: Object, size: Size, pods: int, ending: Phase | None, by_extender: bool) -> Unit:
+    meta, owner, marked = item["metadata"], controller_of(item), is_marked(item)
+    created_ms = parse_instant_ms(meta["creationTimestamp"])
+    asked, is_cron = terms.terms_of(item, created_ms), owner.get("kind") == "CronJob"
+    lean = item | {"metadata": meta | {"managedFields": None}}
+    return Unit(
+        namespace=sys.intern(meta["namespace"]),
+        name=meta["name"],
+        family=owner["name"] if is_cron else meta.get("generateName") or re.sub(r"\d+", "", meta["name"]),
+        created_ms=created_ms,
+        size=size._replace(cores=size.cores or _LEAST_CORES),
+        pods=pods,
+        terms=asked,
+        choice=terms.choice_of(item),
+        may_wait=terms.may_wait(item),
+        cron_job=owner["uid"] if is_cron else None,
+        constraints=sys.intern(json.dumps(affinity.constraints(pod_of(item)["spec"]))),
+        ending=ending,
+        is_suspended=is_job(item) and bool(item["spec"].get("suspend")),
+        is_held=is_held(item, by_extender),
+        latest_ms=latest_start_ms(item) if marked else None,
+        whole=json.dumps(lean).encode() if marked or (asked.pausable and not ending) else b"",
+    )
+
+
+def _size(item: Object) -> Size:
+    asked = pod_requests(checked(pod_of(item)["spec"]))
+    return Size(asked["cpu"], asked["memory"] / 2**20, float(gpus(asked)))
+
+
+def _instant_ms(written: str | None) -> int | None:
+    """Runtimes write the start of 1970 for none."""
+    return max(parse_instant_ms(written), 0) or None if written else None

@@ -1,0 +1,96 @@
+"""Keeps what matters of one kind of object up to date: list, watch, and list again when the watch is lost."""
+
+import logging
+import threading
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from slackwater.live.kubernetes.api import GONE, Api, ApiError, Object
+
+_Gist = TypeVar("_Gist")
+_PAUSE_S = 1.0
+_log = logging.getLogger(__name__)
+
+
+class Mirror(Generic[_Gist]):
+    """`gist` boils an object down. `on_change` is called from the mirror's own thread."""
+
+    def __init__(
+        self,
+        api: Api,
+        collection: str,
+        gist: Callable[[Object], _Gist],
+        stopped: threading.Event,
+        on_change: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._api, self._collection, self._gist = api, collection, gist
+        self._stopped, self._on_change = stopped, on_change
+        self.items: dict[str, _Gist] = {}  # by uid
+        self._changes: dict[str, tuple[_Gist, bool]] = {}
+        self._lock, self._tracks = threading.Lock(), False
+        self.error: ApiError | None = None  # while it is out of date
+        self.tried = threading.Event()  # the first list has come, or failed
+        threading.Thread(target=self._run, name=collection, daemon=True).start()
+
+    def changes(self) -> dict[str, tuple[_Gist, bool]]:
+        """Since the last call, and at first all: each as last seen, and whether it is still there."""
+        with self._lock:
+            if not self._tracks:
+                self._changes, self._tracks = {uid: (gist, True) for uid, gist in self.items.items()}, True
+            changes, self._changes = self._changes, {}
+        return changes
+
+    def _run(self) -> None:
+        version = None
+        while not self._stopped.is_set():
+            try:
+                version = self._watch(version) if version else self._list()
+            except Exception as error:
+                version = None
+                if not isinstance(error, ApiError) or error.status != GONE:
+                    self.error = error if isinstance(error, ApiError) else ApiError(repr(error))
+                    self.tried.set()
+                    self._stopped.wait(_PAUSE_S)
+
+    def _list(self) -> str:
+        """A watch that names no version can fail on older etcd, so each begins from a list."""
+        missing, version = set(self.items), ""
+        for page in self._api.pages(self._collection):
+            version = page["metadata"]["resourceVersion"]
+            for item in page["items"]:
+                missing.discard(item["metadata"]["uid"])
+                self._take(item, present=True)
+        for uid in missing:
+            self._set(uid, self.items[uid], present=False)
+        self.error = None
+        self.tried.set()
+        return version
+
+    def _watch(self, version: str) -> str:
+        for kind, item in self._api.watch(self._collection, version):
+            if self._stopped.is_set():
+                break
+            version = item["metadata"]["resourceVersion"]
+            if kind != "BOOKMARK":
+                self._take(item, present=kind != "DELETED")
+        return version
+
+    def _take(self, item: Object, present: bool) -> None:
+        try:
+            gist = self._gist(item)
+        except Exception:  # one odd object must not blind us to the others
+            _log.exception("An object cannot be read.", extra={"object": item["metadata"].get("name")})
+        else:
+            self._set(item["metadata"]["uid"], gist, present)
+
+    def _set(self, uid: str, gist: _Gist, present: bool) -> None:
+        with self._lock:
+            if present and self.items.get(uid) == gist:
+                return
+            if present:
+                self.items[uid] = gist
+            else:
+                self.items.pop(uid, None)
+            if self._tracks:
+                self._changes[uid] = gist, present
+        self._on_change()

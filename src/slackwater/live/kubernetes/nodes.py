@@ -1,0 +1,34 @@
+"""The site of each node, and the sites where a pod could run."""
+
+import json
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from slackwater.live.kubernetes import affinity
+from slackwater.live.kubernetes.gists import Node
+from slackwater.live.kubernetes.objects import location_of
+
+
+class Nodes:
+    """Holds until a node changes. With one site, all are there, whatever their labels."""
+
+    def __init__(self, nodes: Iterable[Node], sites: Sequence[str]) -> None:
+        self.at: dict[str, list[Node]] = {site: [] for site in sites}
+        for node in nodes:
+            _label, site = location_of(node.labels) or ("", "")
+            if node.runs_jobs and (site := sites[0] if len(sites) == 1 else site) in self.at:
+                self.at[site].append(node)
+        self.sites_for = lru_cache(maxsize=4096)(self._sites_for)
+
+    def selector_for(self, site: str) -> dict[str, str] | None:
+        """None unless all its nodes are placed by one label."""
+        labels = {location_of(node.labels) for node in self.at[site]}
+        return dict([label]) if len(labels) == 1 and (label := labels.pop()) else None
+
+    def _sites_for(self, constraints: str) -> tuple[str, ...]:
+        wanted = json.loads(constraints)
+        return tuple(
+            site
+            for site, nodes in self.at.items()
+            if any(affinity.admits(wanted, node.labels, node.taints) for node in nodes)
+        )

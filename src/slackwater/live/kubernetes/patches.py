@@ -1,0 +1,112 @@
+"""Our changes to a pod or a Job. Each is one patch, made for the object as it stands, or not at all."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from secrets import token_hex
+
+from slackwater.live.cluster import Order
+from slackwater.live.kubernetes import affinity, marks
+from slackwater.live.kubernetes.api import CONFLICT, NOT_FOUND, Api, ApiError, Object
+from slackwater.live.kubernetes.objects import address, has_our_gate, is_held, is_job, is_marked, own, pod_of
+from slackwater.model.units import format_instant
+
+_TRIES = 5
+_LONGEST_REASON = 1000
+
+
+def apply(api: Api, item: Object, change: Callable[[Object], Object | None]) -> bool:
+    """Return whether it was changed. `item` may be out of date."""
+    path, uid = address(item), item["metadata"]["uid"]
+    try:
+        for _ in range(_TRIES):
+            if item["metadata"]["uid"] != uid or not (patch := change(item)):
+                return False
+            patch["metadata"]["resourceVersion"] = item["metadata"]["resourceVersion"]
+            try:
+                api.patch(path, patch)
+                return True
+            except ApiError as error:
+                if error.status != CONFLICT:
+                    raise
+            item = api.get(path)
+    except ApiError as error:
+        if error.status == NOT_FOUND:
+            return False
+        raise
+    raise ApiError(f"{path} keeps changing.", CONFLICT)
+
+
+def hold(item: Object, order: Order) -> Object | None:
+    notes = {
+        marks.UNTIL: format_instant(order.until_ms or 0),
+        marks.SITE: order.site,
+        marks.REASON: order.reason[:_LONGEST_REASON],
+    }
+    is_news = any(own(item, "annotations").get(key) != value for key, value in notes.items())
+    return {"metadata": {"annotations": notes}} if is_marked(item) and is_news else None
+
+
+def release(
+    item: Object, reason: str | None, site: str | None = None, selector: dict[str, str] | None = None
+) -> Object | None:
+    """With a `selector`, the site is a must. A Job that has ever started can no longer be steered."""
+    if not is_marked(item):
+        return None
+    notes = dict.fromkeys(marks.OF_A_HOLD) | {marks.REASON: reason and reason[:_LONGEST_REASON], marks.SITE: site}
+    pod, steering = pod_of(item)["spec"], dict[str, object]()
+    if site and (has_our_gate(item) or (item["spec"].get("suspend") and not _has_started(item))):
+        steering["affinity"] = affinity.preferring(pod, site)
+        has_volume = any("persistentVolumeClaim" in volume for volume in pod.get("volumes") or ())
+        if selector and not has_volume:  # which may be elsewhere
+            steering["nodeSelector"] = selector | (pod.get("nodeSelector") or {})
+    if is_job(item):
+        spec = {"suspend": False, "template": {"spec": steering}}
+    else:
+        gate = {"schedulingGates": [{"name": marks.GATE, "$patch": "delete"}]}
+        spec = steering | (gate if has_our_gate(item) else {})
+    return {"metadata": {"labels": {marks.HELD: None}, "annotations": notes}, "spec": spec}
+
+
+def unmark(item: Object) -> Object | None:
+    """Of one that is no longer held."""
+    if not is_marked(item) or is_held(item, by_extender=False):
+        return None
+    return {"metadata": {"labels": {marks.HELD: None}, "annotations": dict.fromkeys(marks.OF_A_HOLD)}}
+
+
+def pause(item: Object, order: Order) -> Object | None:
+    if not is_job(item) or item["spec"].get("suspend") or is_over(item):
+        return None
+    notes = {marks.LATEST_START: format_instant(order.until_ms or 0), marks.REASON: order.reason[:_LONGEST_REASON]}
+    return {"metadata": {"labels": {marks.HELD: "true"}, "annotations": notes}, "spec": {"suspend": True}}
+
+
+def is_over(job: Object) -> bool:
+    conditions = job.get("status", {}).get("conditions") or ()
+    return any(each["status"] == "True" and each["type"] != "Suspended" for each in conditions)
+
+
+def tell(api: Api, subject: Object, what: str, message: str, now_ms: int) -> None:
+    """An Event, for `kubectl describe`. Losing one does no harm."""
+    event = {
+        "metadata": {"name": f"{subject['name'][:200].rstrip('.-')}.{token_hex(8)}"},
+        "involvedObject": subject,
+        "type": "Normal",
+        "reason": what,
+        "message": message[:_LONGEST_REASON],
+        "source": {"component": "slackwater"},
+        "firstTimestamp": format_instant(now_ms),
+        "lastTimestamp": format_instant(now_ms),
+        "count": 1,
+    }
+    with suppress(ApiError):
+        api.create(f"/api/v1/namespaces/{subject['namespace']}/events", event)
+
+
+def subject_of(item: Object) -> Object:
+    kind = {"kind": "Job", "apiVersion": "batch/v1"} if is_job(item) else {"kind": "Pod", "apiVersion": "v1"}
+    return kind | {key: item["metadata"][key] for key in ("namespace", "name", "uid")}
+
+
+def _has_started(job: Object) -> bool:
+    return bool(job.get("status", {}).get("startTime"))

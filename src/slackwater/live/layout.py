@@ -1,0 +1,82 @@
+"""A cluster's hosts as the model has them: in sites, in groups of like ones, and numbered."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from slackwater.live.cluster import Host
+from slackwater.live.config import Config, LiveHostKeys, LiveSiteKeys
+from slackwater.live.feeds import Supply
+from slackwater.model.inventory import Machines
+from slackwater.model.power import Curve, PowerModel
+from slackwater.model.site import MAX_GPUS_PER_HOST, HostGroup, Site
+from slackwater.study.sections.hosts import with_guessed_power
+
+# A site always has a host. This one fits nothing and draws nothing.
+_NO_HOSTS = HostGroup("none", 1, 0.001, PowerModel(Curve.CONSTANT, 0, 0), memory_mib=0)
+_SERVICE_STEPS = 50  # the share of a host that services take is rounded to these
+_AS_GUESSED = LiveHostKeys()
+
+
+class Layout:
+    def __init__(self, config: Config, hosts: Sequence[Host]) -> None:
+        self.groups: list[list[HostGroup]] = []  # by site
+        self.members: list[list[list[str]]] = []  # the names in each of those
+        self.place: dict[str, tuple[int, int, int]] = {}  # by name: its site, its group there, its number
+        self.power_is_guessed, number = False, 0
+        for s, site in enumerate(config.sites):
+            alike = _alike(site, [host for host in hosts if host.site == site.name])
+            self.groups.append([_group(keys, members) for keys, members in alike] or [_NO_HOSTS])
+            self.members.append([[host.name for host in members] for _, members in alike] or [[]])
+            self.power_is_guessed |= any(keys.power is None for keys, _ in alike)
+            for g, names in enumerate(self.members[s]):
+                self.place |= {name: (s, g, number + rank) for rank, name in enumerate(names)}
+                number += len(names) or 1
+
+    def has_the_hosts_of(self, other: "Layout") -> bool:
+        """Whatever services now take of them."""
+
+        def bare(layout: Layout) -> list[HostGroup]:
+            return [replace(group, background=0) for groups in layout.groups for group in groups]
+
+        return self.place == other.place and bare(self) == bare(other)
+
+
+def sites_of(config: Config, groups: Sequence[Sequence[HostGroup]], supplies: Sequence[Supply]) -> list[Site]:
+    return [
+        Site(
+            keys.name,
+            supply.grid,
+            tuple(hosts),
+            pue=keys.pue,
+            prices=supply.prices,
+            solar=supply.solar,
+            solar_demand_w=keys.solar.demand if keys.solar else None,
+            rent=keys.rent.build() if keys.rent else None,
+            background_w=keys.background,
+        )
+        for keys, hosts, supply in zip(config.sites, groups, supplies, strict=True)
+    ]
+
+
+def _alike(site: LiveSiteKeys, hosts: Sequence[Host]) -> list[tuple[LiveHostKeys, list[Host]]]:
+    described = [*site.hosts, _AS_GUESSED]
+    kinds: dict[tuple[int, float, float, int, tuple[str, ...]], list[Host]] = defaultdict(list)
+    for host in sorted(hosts, key=lambda host: host.name):
+        entry = next(n for n, keys in enumerate(described) if fnmatchcase(host.name, keys.names))
+        kinds[entry, host.cores, host.memory_mib, host.gpus, host.partitions].append(host)
+    return [(described[kind[0]], kinds[kind]) for kind in sorted(kinds)]
+
+
+def _group(keys: LiveHostKeys, hosts: Sequence[Host]) -> HostGroup:
+    one, gpus = hosts[0], min(hosts[0].gpus, MAX_GPUS_PER_HOST)
+    (guessed,) = with_guessed_power([Machines(len(hosts), one.cores, one.memory_mib, gpus, one.partitions)])
+    services = sum(host.service_cores for host in hosts) / (len(hosts) * one.cores)
+    return replace(
+        guessed,
+        power=keys.power.build() if keys.power else guessed.power,
+        gpu_power=keys.gpu_power.build() if keys.gpu_power and gpus else guessed.gpu_power,
+        speed=keys.speed,
+        background=min(round(services * _SERVICE_STEPS), _SERVICE_STEPS - 1) / _SERVICE_STEPS,
+    )
