@@ -10,6 +10,7 @@ from slackwater.cli import (
     generate,
     ledger,
     slurm,  # noqa: F401
+    live,  # noqa: F401
     study,
 )
 from slackwater.cli.commands import app

@@ -8,6 +8,7 @@ from slackwater.grid.providers import connect, series_name
 from slackwater.grid.providers.api import Provider
 from slackwater.grid.store import open_store, store_path
 from slackwater.grid.web import UnavailableError
+from slackwater.model import clock
 from slackwater.model.errors import InputError
 from slackwater.model.units import DAY_MS, HOUR_MS, SECOND_MS, format_instant, parse_instant_ms
 
@@ -25,11 +26,7 @@ class Pulled:
     warnings: tuple[str, ...]
 
 
-def _now_ms() -> int:
-    return round(time.time() * SECOND_MS)
-
-
-def pull(name: str, from_ms: int | None = None, clock_ms: Callable[[], int] = _now_ms) -> Pulled:
+def pull(name: str, from_ms: int | None = None, clock_ms: Callable[[], int] = clock.now_ms) -> Pulled:
     """Store the present forecast of `PROVIDER:ZONE`, and its history since `from_ms` or the last pull."""
     series, now_ms, warnings = series_name(name), clock_ms(), []
     if from_ms is not None and not _EARLIEST_MS <= from_ms < now_ms:

@@ -23,11 +23,6 @@ _LONGEST_BREAK_MS = HOUR_MS  # a controller that was away for longer does not an
 _UNGOVERNED = {"use": "run-now", "built_in": False}
 
 
-def ledger_path(config: Config, dry_run: bool) -> Path:
-    """A dry run may go on beside a real one, so it has its own."""
-    return config.ledger.with_suffix(f".dry-run{config.ledger.suffix}") if dry_run else config.ledger
-
-
 class Books:
     head: str
     period_from_ms: int  # of the one that has not ended
@@ -41,7 +36,7 @@ class Books:
         self, fleet: Fleet, roster: Roster, measure: rows.Measure, dry_run: bool, now_ms: int
     ) -> None:
         self._fleet, self._roster, self._measure, self._dry_run = fleet, roster, measure, dry_run
-        config, path = fleet.config, ledger_path(fleet.config, dry_run)
+        config, path = fleet.config, fleet.config.ledger_of(dry_run)
         if not path.exists():
             prices = [supply.prices.currency for supply in fleet.feeds.supplies if supply.prices]
             create_ledger(path, config.platform, config.heading, max(prices, default=""))

@@ -155,6 +155,10 @@ class Config(Section):
     def site_names(self) -> list[str]:
         return [site.name for site in self.sites]
 
+    def ledger_of(self, dry_run: bool) -> Path:
+        """A dry run may go on beside a real one, so it has its own."""
+        return self.ledger.with_suffix(f".dry-run{self.ledger.suffix}") if dry_run else self.ledger
+
     @property
     def heading(self) -> str:
         return self.title or f"{self.platform.title()} at {', '.join(self.site_names)}"

@@ -60,7 +60,7 @@ class Feeds:
                 for warning in pull(series).warnings:
                     _log.warning(warning)
                 self._faults.pop(series, None)
-            except InputError as error:
+            except Exception as error:  # whatever a provider sends, the next try must come
                 self._fail(series, error)
 
     def read(self, now_ms: int) -> None:
@@ -70,7 +70,7 @@ class Feeds:
             try:
                 supplies[number] = _supply(site, self._config.forecast, readers, now_ms)
                 self._faults.pop(str(site.grid), None)
-            except InputError as error:
+            except Exception as error:
                 self._fail(str(site.grid), error)
         self.supplies = tuple(supplies)
 
@@ -87,9 +87,9 @@ class Feeds:
                 return f"{one.source} ({one.kind}) and {other.source} ({other.kind}) cannot be compared."
         return None
 
-    def _fail(self, source: str, error: InputError) -> None:
+    def _fail(self, source: str, error: Exception) -> None:
         if self._faults.get(source) != str(error):
-            _log.error("Grid data cannot be renewed: %s", error)
+            _log.error("Grid data cannot be renewed: %s", error, exc_info=not isinstance(error, InputError))
         self._faults[source] = str(error)
 
 

@@ -9,7 +9,6 @@ from slackwater.ledger.job_log import as_job_log, jobs_that_ran
 from slackwater.ledger.plain import SiteFacts, from_plain
 from slackwater.ledger.reader import Ledger, open_ledger
 from slackwater.ledger.tables import RELEASES, numbers
-from slackwater.live.books import ledger_path
 from slackwater.live.config import Config
 from slackwater.live.feeds import Feeds
 from slackwater.live.layout import sites_of
@@ -34,7 +33,7 @@ _TRIES = 6
 def estimate(config: Config, dry_run: bool, now_ms: int) -> Estimate:
     """Of the jobs that end, in both replays, within the grid data. An InputError says why there is none."""
     (feeds := Feeds(config)).read(now_ms)
-    with open_ledger(ledger_path(config, dry_run)) as ledger:
+    with open_ledger(config.ledger_of(dry_run)) as ledger:
         groups = [from_plain(SiteFacts, site).hosts for site in ledger.sites]
         sites = sites_of(config, groups, feeds.supplies)
         from_ms = max(next(ledger.records("watched", RUN)).period[0] // 1000 * 1000, now_ms - _WINDOW_MS)
@@ -56,7 +55,7 @@ def estimate(config: Config, dry_run: bool, now_ms: int) -> Estimate:
         if ends_ms.max() <= until_ms:
             return _compared(before, after, int(steered[kept].sum()))
         kept[kept] = ends_ms <= until_ms
-    raise InputError("the grid data does not yet reach to where the replayed jobs end.")
+    raise InputError("The grid data does not yet reach to where the replayed jobs end.")
 
 
 def _known_until_ms(site: Site, from_ms: int) -> int:

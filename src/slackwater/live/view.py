@@ -120,7 +120,7 @@ class LiveView:
     def columns(self, jobs: Sequence[Job]) -> Jobs:
         fleet, requests, now_ms = self._fleet, [job.request for job in jobs], self.now_ms
         places = [(job.site, -1) if job.held else fleet.place_of(job) for job in jobs]
-        site, group = np.array(places, np.int64).reshape(-1, 2).T
+        site, group = np.array(places, np.int64).reshape(-1, 2).T.copy()
         running = np.array([not job.held and job.work.phase is Phase.RUNNING for job in jobs], bool)
         ran_ms = _ints(job.ran_ms(now_ms) if job.paused or not job.held else 0 for job in jobs)
         estimate_ms, latest_ms = _ints(job.estimate_ms for job in jobs), _ints(map(self._latest_ms, jobs))

@@ -18,6 +18,7 @@ from slackwater.live.kubernetes.mirror import Mirror
 from slackwater.live.kubernetes.nodes import Nodes
 from slackwater.live.kubernetes.objects import own
 from slackwater.live.kubernetes.schedules import period_ms
+from slackwater.model import clock
 from slackwater.model.units import SECOND_MS, format_instant
 
 _LONGEST_LIST_S = 100
@@ -51,7 +52,7 @@ class KubernetesCluster:
             self._nodes = Nodes(list(self._node_mirror.items.values()), self._config.site_names)
         if self._namespaces.changes():
             self._enabled = {*self._namespaces.items.copy().values()}
-        now_ms, jobs, pods = round(time.time() * SECOND_MS), self._jobs.changes(), self._pods.changes()
+        now_ms, jobs, pods = clock.now_ms(), self._jobs.changes(), self._pods.changes()
         units = jobs | {uid: (pod.unit, present) for uid, (pod, present) in pods.items() if pod.unit}
         self._units |= {uid: unit for uid, (unit, _) in units.items()}
         gone = {uid for uid, (_, present) in units.items() if not present}

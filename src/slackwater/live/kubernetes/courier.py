@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from slackwater.live.kubernetes import patches
 from slackwater.live.kubernetes.api import Api, ApiError, Object
-from slackwater.model.units import SECOND_MS
+from slackwater.model import clock
 
 _THREADS = 4
 _MOST_EVENTS = 20_000
@@ -57,7 +57,7 @@ class Courier:
 
     def _do(self, errand: Errand) -> None:
         if (item := errand.item()) and patches.apply(self._api, item, errand.change) and errand.event:
-            now_ms = round(time.time() * SECOND_MS)
+            now_ms = clock.now_ms()
             with self._ready:
                 self._events.append(partial(patches.tell, self._api, patches.subject_of(item), *errand.event, now_ms))
                 self._ready.notify_all()

@@ -22,6 +22,7 @@ from slackwater.live.kubernetes.certificates import Certificates
 from slackwater.live.kubernetes.lease import RENEWALS, Bulletin, bulletin_of, lease_path
 from slackwater.live.kubernetes.mirror import Mirror
 from slackwater.live.kubernetes.schedules import period_ms
+from slackwater.model import clock
 from slackwater.model.errors import InputError
 from slackwater.model.units import MINUTE_MS, SECOND_MS
 
@@ -74,12 +75,12 @@ class _Server:
                 self._site_of_node = dict(nodes.items.copy().values())
             return extender.prioritized(call, self._bulletin, self._site_of_node)
 
-        routes = {"/filter": lambda call: extender.filtered(call, self._bulletin, _now_ms()), "/prioritize": prioritize}
+        routes = {"/filter": lambda call: extender.filtered(call, self._bulletin, clock.now_ms()), "/prioritize": prioritize}
         await _listen(self._keys.extender, routes, MAX_EXTENDER_CALL_MIB, None)
 
     @property
     def _bulletin(self) -> Bulletin:
-        return bulletin_of(self._lease, _now_ms())
+        return bulletin_of(self._lease, clock.now_ms())
 
     def _read_lease(self) -> None:
         self._lease = self._api.get(lease_path(self._keys))
@@ -88,7 +89,7 @@ class _Server:
         self._tls = self._certificates.renew()
 
     def _admit(self, by_namespace: bool, item: Object) -> Admitted:
-        return admit(item, self._config, by_namespace, self._bulletin, self._cron_periods_ms.items, _now_ms())
+        return admit(item, self._config, by_namespace, self._bulletin, self._cron_periods_ms.items, clock.now_ms())
 
     def _review(self, decide: Callable[[Object], Admitted], review: Object) -> Object:
         request = review["request"]
@@ -141,7 +142,3 @@ async def _every(period_ms: float, action: Callable[[], None], failure: str) -> 
                 _log.warning("%s: %s", failure, error)
             last = str(error)
         await asyncio.sleep(min(period_ms / SECOND_MS, 1 if last else period_ms))
-
-
-def _now_ms() -> int:
-    return round(time.time() * SECOND_MS)

@@ -1,0 +1,96 @@
+"""What differs between Kubernetes and Slurm, beyond the adapter: who leads, and what else must run."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from filelock import FileLock, Timeout
+
+from slackwater.forecast.extras import require
+from slackwater.live.cluster import Cluster
+from slackwater.live.config import Config
+from slackwater.live.status import Status
+from slackwater.model import clock
+from slackwater.model.errors import InputError
+
+
+class Platform(Protocol):
+    @property
+    def trouble(self) -> str:
+        """What keeps it from leading, other than another leader."""
+
+    def is_ready(self) -> bool: ...
+
+    def leads(self) -> bool:
+        """Asked before each step."""
+
+    def connect(self) -> Cluster: ...
+
+    def measured_kwh(self, pods: Sequence[tuple[str, str, int, int]]) -> list[float | None]:
+        """For each namespace, pod, from_ms and to_ms: its energy above idle before PUE, if it was measured."""
+
+    def close(self) -> None: ...
+
+
+class LedgerLock:
+    """Where there is no Lease, whoever locks the ledger leads."""
+
+    trouble = ""
+
+    def __init__(self, config: Config, dry_run: bool) -> None:
+        self._lock = FileLock(f"{config.ledger_of(dry_run)}.lock", thread_local=False)
+
+    def leads(self) -> bool:
+        """If it cannot be locked at all, nor can it be written, and the leader's job is to release work."""
+        try:
+            return self._lock.is_locked or bool(self._lock.acquire(blocking=False))
+        except Timeout:
+            return False
+        except OSError:
+            return True
+
+    def close(self) -> None:
+        self._lock.release(force=True)
+
+
+class Slurm(LedgerLock):
+    def __init__(self, config: Config, dry_run: bool) -> None:
+        super().__init__(config, dry_run)
+        self._config = config
+
+    def is_ready(self) -> bool:
+        return True
+
+    def connect(self) -> Cluster:
+        from slackwater.live.slurm.adapter import SlurmCluster
+
+        return SlurmCluster(self._config)
+
+    def measured_kwh(self, pods: Sequence[tuple[str, str, int, int]]) -> list[float | None]:
+        return [None] * len(pods)
+
+
+def open_platform(
+    config: Config, dry_run: bool, status: Callable[[], Status], alive: Callable[[], bool]
+) -> Platform:
+    if not config.kubernetes:
+        return Slurm(config, dry_run)
+    _require_kubernetes()
+    from slackwater.live.kubernetes.platform import Kubernetes
+
+    return Kubernetes(config, dry_run, status, alive)
+
+
+def release_everything(config: Config, overdue_only: bool) -> int:
+    if not config.kubernetes:
+        from slackwater.live.slurm import release as from_slurm
+
+        return from_slurm.release_all(config, overdue_only)
+    _require_kubernetes()
+    from slackwater.live.kubernetes import release
+
+    return release.release_all(config.kubernetes, overdue_only, clock.now_ms())
+
+
+def _require_kubernetes() -> None:
+    for module in ("lightkube", "aiohttp", "cronsim", "cryptography"):
+        require(module, "kubernetes", "Kubernetes")

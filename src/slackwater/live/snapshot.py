@@ -1,0 +1,76 @@
+"""A controller's state, as a Status."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from slackwater.live.cluster import Phase
+from slackwater.live.controller import Controller
+from slackwater.live.feeds import Supply
+from slackwater.live.fleet import Fleet
+from slackwater.live.status import HeldJob, SiteStatus, Status
+from slackwater.model.units import DAY_MS, HOUR_MS
+from slackwater.study.sections.forecast import describe_forecast
+from slackwater.study.sections.hosts import POWER_IS_GUESSED
+
+
+def snapshot(standby: Status, controller: Controller, now_ms: int) -> Status:
+    roster, fleet = controller.roster, controller.fleet
+    names, phases = fleet.config.site_names, [job.work.phase for job in roster.jobs.values() if not job.held]
+    held = [
+        HeldJob(
+            job.request.id,
+            job.request.submitted_ms,
+            min(job.until_ms, job.latest_ms),
+            job.latest_ms,
+            names[job.site],
+            job.request.cores,
+            job.reason,
+        )
+        for job in roster.held.values()
+    ]
+    return replace(
+        standby,
+        at_ms=now_ms,
+        leading=True,
+        troubles=dict(controller.troubles),
+        sites=[_site(fleet, name, each, now_ms) for name, each in zip(names, fleet.feeds.supplies, strict=True)],
+        held=sorted(held, key=lambda job: job.until_ms),
+        queued=len(phases) - phases.count(Phase.RUNNING),
+        running=phases.count(Phase.RUNNING),
+        releases=dict(roster.releases),
+        pauses=roster.pauses,
+        policy_call_s=controller.policy_call_s,
+        ledger_head=controller.books.head if controller.books else "",
+        assumptions=list(_assumptions(fleet)),
+    )
+
+
+def _site(fleet: Fleet, name: str, supply: Supply, now_ms: int) -> SiteStatus:
+    hosts, known, forecast = [h for h in fleet.hosts.values() if h.site == name], supply.grid.g_per_kwh, None
+    with suppress(Exception):  # a policy that asks for it will meet the same fault, and report it
+        forecast = supply.outlooks.at(now_ms).forecast(now_ms - now_ms % HOUR_MS + 2 * DAY_MS)
+    values = (float(signal.at(now_ms)) for signal in (known, forecast) if signal)
+    history = known.between(now_ms - DAY_MS, now_ms)
+    return SiteStatus(
+        name=name,
+        hosts=len(hosts),
+        cores=sum(host.cores for host in hosts),
+        source=f"{supply.grid.source} ({supply.grid.kind})",
+        known_until_ms=supply.known_until_ms(now_ms),
+        g_per_kwh=next((value for value in values if not math.isnan(value)), None),
+        history=history if len(history.values) else None,
+        forecast=forecast,
+    )
+
+
+def _assumptions(fleet: Fleet) -> Iterator[str]:
+    config = fleet.config
+    yield describe_forecast(config.forecast)
+    if fleet.layout.power_is_guessed:
+        yield POWER_IS_GUESSED
+    yield f"Where energy is modelled, jobs use {config.jobs.utilisation:.0%} of what they request."
+    for name, members in zip(config.site_names, fleet.layout.members, strict=True):
+        if not any(members):
+            yield f"No host belongs to {name}, so nothing is sent there."
