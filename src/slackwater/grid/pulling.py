@@ -1,6 +1,5 @@
 """From a provider into the store."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ from slackwater.grid.store import open_store, store_path
 from slackwater.grid.web import UnavailableError
 from slackwater.model import clock
 from slackwater.model.errors import InputError
-from slackwater.model.units import DAY_MS, HOUR_MS, SECOND_MS, format_instant, parse_instant_ms
+from slackwater.model.units import DAY_MS, HOUR_MS, format_instant, parse_instant_ms
 
 _FIRST_PULL_MS = 30 * DAY_MS
 _REVISED_WITHIN_MS = 2 * DAY_MS

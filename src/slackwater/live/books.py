@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 
 from slackwater.ledger.chain import Chain, Range
 from slackwater.ledger.tables import OUTCOMES, RELEASES, REQUESTS, SPANS
@@ -10,7 +9,6 @@ from slackwater.ledger.witness import Witness
 from slackwater.ledger.writer import Writer, create_ledger
 from slackwater.live import rows
 from slackwater.live.cluster import Phase
-from slackwater.live.config import Config
 from slackwater.live.fleet import Fleet
 from slackwater.live.recall import RUN, recall
 from slackwater.live.roster import Job, Roster

@@ -29,7 +29,9 @@ class Estimator:
                 self._estimate, self._why_none = None, str(error)
             self._child, self._next_ms = None, status.at_ms + every_ms
         if not self._child and status.at_ms >= self._next_ms:
-            self._child = Child(partial(_estimate, self._config, self._dry_run, status.at_ms), in_background=True)
+            self._child = Child(
+                partial(_estimate, self._config, self._dry_run, status.at_ms), in_background=True
+            )
         return replace(status, estimate=self._estimate, no_estimate=self._why_none)
 
     def close(self) -> None:

@@ -41,8 +41,8 @@ class Supply:
 
     def known_until_ms(self, now_ms: int) -> int | None:
         """Of the signal that ends first, and no later than now."""
-        ends_ms = [known_until_ms(signal.between(0, now_ms)) or 0 for signal in self.signals.values()]
-        return min(ends_ms) or None
+        ends_ms = [known_until_ms(signal.between(0, now_ms + 1)) or 0 for signal in self.signals.values()]
+        return min(now_ms, *ends_ms) or None
 
 
 class Feeds:

@@ -10,7 +10,6 @@ from slackwater.live.cluster import Cluster
 from slackwater.live.config import Config
 from slackwater.live.status import Status
 from slackwater.model import clock
-from slackwater.model.errors import InputError
 
 
 class Platform(Protocol):
@@ -26,7 +25,7 @@ class Platform(Protocol):
     def connect(self) -> Cluster: ...
 
     def measured_kwh(self, pods: Sequence[tuple[str, str, int, int]]) -> list[float | None]:
-        """For each namespace, pod, from_ms and to_ms: its energy above idle before PUE, if it was measured."""
+        """For each namespace, pod, from_ms and to_ms: its measured energy above idle, before PUE."""
 
     def close(self) -> None: ...
 

@@ -20,7 +20,6 @@ from slackwater.live.platforms import Platform, open_platform
 from slackwater.live.snapshot import snapshot
 from slackwater.live.status import Status, Trouble
 from slackwater.model import clock
-from slackwater.model.errors import InputError
 from slackwater.model.units import SECOND_MS
 from slackwater.study.policies import find_policy
 
@@ -50,12 +49,16 @@ class _Server:
             signal.signal(number, lambda *_: setattr(self, "_stopping", True))
         with ExitStack() as stack:
             config, status, refreshed = self._config, lambda: self._status, threading.Event()
-            platform = stack.enter_context(closing(open_platform(config, self._dry_run, status, self._is_going)))
+            platform = stack.enter_context(
+                closing(open_platform(config, self._dry_run, status, self._is_going))
+            )
             probes = status, lambda: self._stepped_s < 0 or self._is_going(), platform.is_ready
             host, port = stack.enter_context(monitoring(config.listen, *probes))
             if config.probes:
                 stack.enter_context(monitoring(config.probes, *probes, page=False))
-            _log.info("Started. The status page is at http://%s:%d/", f"[{host}]" if ":" in host else host, port)
+            _log.info(
+                "Started. The status page is at http://%s:%d/", f"[{host}]" if ":" in host else host, port
+            )
             threading.Thread(target=self._refresh, args=[refreshed], name="feeds", daemon=True).start()
             self._warm_up()
             refreshed.wait(_FIRST_PULL_S)
@@ -94,7 +97,9 @@ class _Server:
 
     def _lead(self, platform: Platform, cluster: Cluster) -> None:
         config, dry_run = self._config, self._dry_run
-        controller = Controller(config, self._policy, cluster, self._feeds, clock.now_ms(), dry_run, platform.measured_kwh)
+        controller = Controller(
+            config, self._policy, cluster, self._feeds, clock.now_ms(), dry_run, platform.measured_kwh
+        )
         _log.info("Leading.", extra={"dry_run": dry_run})
         with ExitStack() as stack:
             estimator = stack.enter_context(closing(Estimator(config, dry_run)))

@@ -35,7 +35,9 @@ def snapshot(standby: Status, controller: Controller, now_ms: int) -> Status:
         at_ms=now_ms,
         leading=True,
         troubles=dict(controller.troubles),
-        sites=[_site(fleet, name, each, now_ms) for name, each in zip(names, fleet.feeds.supplies, strict=True)],
+        sites=[
+            _site(fleet, name, each, now_ms) for name, each in zip(names, fleet.feeds.supplies, strict=True)
+        ],
         held=sorted(held, key=lambda job: job.until_ms),
         queued=len(phases) - phases.count(Phase.RUNNING),
         running=phases.count(Phase.RUNNING),

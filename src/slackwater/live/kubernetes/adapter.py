@@ -2,7 +2,6 @@
 
 import json
 import threading
-import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,7 +18,7 @@ from slackwater.live.kubernetes.nodes import Nodes
 from slackwater.live.kubernetes.objects import own
 from slackwater.live.kubernetes.schedules import period_ms
 from slackwater.model import clock
-from slackwater.model.units import SECOND_MS, format_instant
+from slackwater.model.units import format_instant
 
 _LONGEST_LIST_S = 100
 
@@ -38,7 +37,9 @@ class KubernetesCluster:
         self._courier = None if dry_run else Courier(api, self._stopped)
         self._nodes, self._enabled = Nodes([], config.site_names), set[str | None]()
         self._units: dict[str, Unit] = {}
-        self._stints: dict[str, dict[str, Stint]] = defaultdict(dict)  # by the uid of the unit, then of the pod
+        self._stints: dict[str, dict[str, Stint]] = defaultdict(
+            dict
+        )  # by the uid of the unit, then of the pod
         self._listed: dict[str, Work] = {}  # until they end
         self._ended: set[str] = set()  # until they are deleted
 
@@ -57,7 +58,9 @@ class KubernetesCluster:
         self._units |= {uid: unit for uid, (unit, _) in units.items()}
         gone = {uid for uid, (_, present) in units.items() if not present}
         touched = [self._note_stint(uid, pod, present, now_ms) for uid, (pod, present) in pods.items()]
-        works = [self._work(uid, uid in gone, now_ms) for uid in dict.fromkeys([*units, *filter(None, touched)])]
+        works = [
+            self._work(uid, uid in gone, now_ms) for uid in dict.fromkeys([*units, *filter(None, touched)])
+        ]
         for uid in gone:
             del self._units[uid]
             self._ended.discard(uid)
@@ -70,7 +73,9 @@ class KubernetesCluster:
             if pod.part_of is None and not pod.has_ended:
                 services[pod.node] += pod.cores
         return [
-            Host(n.name, site, n.size.cores, n.size.memory_mib, int(n.size.gpus), (), services[n.name], n.is_up)
+            Host(
+                n.name, site, n.size.cores, n.size.memory_mib, int(n.size.gpus), (), services[n.name], n.is_up
+            )
             for site, nodes in self._nodes.at.items()
             for n in nodes
         ]
@@ -172,7 +177,10 @@ class KubernetesCluster:
         unit = self._units.get(order.key)
         if not unit or marks.UNTIL.encode() in unit.whole:
             return None
-        return "Held", f"{order.reason} It is released by {format_instant(unit.latest_ms or 0)} at the latest."
+        return (
+            "Held",
+            f"{order.reason} It is released by {format_instant(unit.latest_ms or 0)} at the latest.",
+        )
 
     def _remove_marks(self, courier: Courier, uid: str) -> None:
         """Its owner released it. Were they to suspend it later, it would look like ours."""

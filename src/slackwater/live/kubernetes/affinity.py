@@ -43,7 +43,9 @@ def constraints(pod_spec: Object) -> Object:
 def admits(wanted: Object, labels: Mapping[str, str], taints: Sequence[Object]) -> bool:
     return (
         wanted["selector"].items() <= labels.items()
-        and any(all(_holds(e, labels) for e in term.get("matchExpressions") or ()) for term in wanted["terms"])
+        and any(
+            all(_holds(e, labels) for e in term.get("matchExpressions") or ()) for term in wanted["terms"]
+        )
         and all(any(_tolerates(each, taint) for each in wanted["tolerations"]) for taint in taints)
     )
 
@@ -60,7 +62,11 @@ def _with(pod_spec: Object, kind: str, terms: object) -> Object:
 
 
 def _holds(expression: Object, labels: Mapping[str, str]) -> bool:
-    value, values, operator = labels.get(expression["key"]), expression.get("values") or [], expression["operator"]
+    value, values, operator = (
+        labels.get(expression["key"]),
+        expression.get("values") or [],
+        expression["operator"],
+    )
     if operator in ("Gt", "Lt"):
         try:
             return (int(value or "") - int(values[0])) * (1 if operator == "Gt" else -1) > 0

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 from collections import OrderedDict, deque
 from collections.abc import Callable
 from functools import partial
@@ -44,7 +43,9 @@ class Courier:
         while not self._stopped.is_set():
             with self._ready:
                 if self._urgent or (does_chores and self._notes):
-                    task: Callable[[], None] = partial(self._do, (self._urgent or self._notes).popitem(last=False)[1])
+                    task: Callable[[], None] = partial(
+                        self._do, (self._urgent or self._notes).popitem(last=False)[1]
+                    )
                 elif does_chores and self._events:
                     task = self._events.popleft()
                 else:
@@ -59,5 +60,7 @@ class Courier:
         if (item := errand.item()) and patches.apply(self._api, item, errand.change) and errand.event:
             now_ms = clock.now_ms()
             with self._ready:
-                self._events.append(partial(patches.tell, self._api, patches.subject_of(item), *errand.event, now_ms))
+                self._events.append(
+                    partial(patches.tell, self._api, patches.subject_of(item), *errand.event, now_ms)
+                )
                 self._ready.notify_all()

@@ -84,7 +84,9 @@ def pod_gist(pod: Object, by_extender: bool) -> Pod:
     if not part_of and not terms.is_service(pod):
         unit, part_of = _unit(pod, size, 1, _POD_ENDS.get(status.get("phase")), by_extender), meta["uid"]
     states = [each.get("state", {}) for each in status.get("containerStatuses", ())]
-    ends_ms = [_instant_ms(state["terminated"].get("finishedAt")) or 0 for state in states if "terminated" in state]
+    ends_ms = [
+        _instant_ms(state["terminated"].get("finishedAt")) or 0 for state in states if "terminated" in state
+    ]
     has_ended = status.get("phase") in _POD_ENDS
     return Pod(
         name=meta["name"],
@@ -100,7 +102,9 @@ def pod_gist(pod: Object, by_extender: bool) -> Pod:
 
 def job_gist(job: Object) -> Unit:
     spec, conditions = job["spec"], job.get("status", {}).get("conditions") or ()
-    ending = next((_JOB_ENDS[c["type"]] for c in conditions if c["status"] == "True" and c["type"] in _JOB_ENDS), None)
+    ending = next(
+        (_JOB_ENDS[c["type"]] for c in conditions if c["status"] == "True" and c["type"] in _JOB_ENDS), None
+    )
     pods = min(spec.get("parallelism", 1), spec.get("completions") or sys.maxsize) or 1
     return _unit(job, _size(job), pods, ending, by_extender=False)
 

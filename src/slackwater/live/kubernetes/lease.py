@@ -48,7 +48,9 @@ def bulletin_of(lease: Object, now_ms: int) -> Bulletin:
 class Lease:
     """It is renewed only while the loop is `alive`."""
 
-    def __init__(self, api: Api, keys: KubernetesKeys, status: Callable[[], Status], alive: Callable[[], bool]) -> None:
+    def __init__(
+        self, api: Api, keys: KubernetesKeys, status: Callable[[], Status], alive: Callable[[], bool]
+    ) -> None:
         self._api, self._path, self._status, self._alive = api, lease_path(keys), status, alive
         self._duration_s = keys.lease // SECOND_MS
         self._identity = f"{socket.gethostname()}_{os.getpid()}_{token_hex(4)}"
@@ -93,7 +95,11 @@ class Lease:
             if began_s - self._changed_s < spec.get("leaseDurationSeconds", self._duration_s):
                 return
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")  # any other form is refused
-        spec = spec | {"holderIdentity": self._identity, "leaseDurationSeconds": self._duration_s, "renewTime": now}
+        spec = spec | {
+            "holderIdentity": self._identity,
+            "leaseDurationSeconds": self._duration_s,
+            "renewTime": now,
+        }
         if holder != self._identity:
             spec |= {"acquireTime": now, "leaseTransitions": spec.get("leaseTransitions", 0) + 1}
         lease["metadata"].setdefault("annotations", {})[_BULLETIN] = json.dumps(self._bulletin())
@@ -113,5 +119,7 @@ class Lease:
         status = self._status()
         if not status.leading or status.troubles:
             return Bulletin()
-        known = [(site.g_per_kwh, site.name) for site in status.sites if site.g_per_kwh is not None and site.hosts]
+        known = [
+            (site.g_per_kwh, site.name) for site in status.sites if site.g_per_kwh is not None and site.hosts
+        ]
         return Bulletin(True, tuple(name for _, name in sorted(known)))

@@ -1,7 +1,6 @@
 """What pods, Jobs and nodes have in common, and what our marks on them mean."""
 
 from pathlib import Path
-from typing import Any
 
 from slackwater.formats.json_values import Json
 from slackwater.formats.tables.sheet import Origin
@@ -25,7 +24,7 @@ def is_job(item: Object) -> bool:
 
 def pod_of(item: Object) -> Object:
     """A pod itself, or a Job's template."""
-    return item["spec"]["template"] if is_job(item) else item  # type: ignore[no-any-return]
+    return item["spec"]["template"] if is_job(item) else item
 
 
 def own(item: Object, field: str) -> dict[str, str]:
@@ -38,9 +37,9 @@ def said(item: Object, field: str) -> dict[str, str]:
     return own(pod_of(item), field) | own(item, field)
 
 
-def controller_of(item: Object) -> dict[str, Any]:
+def controller_of(item: Object) -> Object:
     """Empty if it has no owner."""
-    owners = item["metadata"].get("ownerReferences") or [{}]
+    owners: list[Object] = item["metadata"].get("ownerReferences") or [{}]
     return next((owner for owner in owners if owner.get("controller")), owners[0])
 
 
@@ -54,7 +53,11 @@ def has_our_gate(item: Object) -> bool:
 
 def is_marked(item: Object) -> bool:
     """Any one mark will do, since a tool may overwrite the others."""
-    return marks.HELD in own(item, "labels") or marks.LATEST_START in own(item, "annotations") or has_our_gate(item)
+    return (
+        marks.HELD in own(item, "labels")
+        or marks.LATEST_START in own(item, "annotations")
+        or has_our_gate(item)
+    )
 
 
 def is_held(item: Object, by_extender: bool) -> bool:

@@ -52,7 +52,10 @@ def release(
     """With a `selector`, the site is a must. A Job that has ever started can no longer be steered."""
     if not is_marked(item):
         return None
-    notes = dict.fromkeys(marks.OF_A_HOLD) | {marks.REASON: reason and reason[:_LONGEST_REASON], marks.SITE: site}
+    notes = dict.fromkeys(marks.OF_A_HOLD) | {
+        marks.REASON: reason and reason[:_LONGEST_REASON],
+        marks.SITE: site,
+    }
     pod, steering = pod_of(item)["spec"], dict[str, object]()
     if site and (has_our_gate(item) or (item["spec"].get("suspend") and not _has_started(item))):
         steering["affinity"] = affinity.preferring(pod, site)
@@ -77,7 +80,10 @@ def unmark(item: Object) -> Object | None:
 def pause(item: Object, order: Order) -> Object | None:
     if not is_job(item) or item["spec"].get("suspend") or is_over(item):
         return None
-    notes = {marks.LATEST_START: format_instant(order.until_ms or 0), marks.REASON: order.reason[:_LONGEST_REASON]}
+    notes = {
+        marks.LATEST_START: format_instant(order.until_ms or 0),
+        marks.REASON: order.reason[:_LONGEST_REASON],
+    }
     return {"metadata": {"labels": {marks.HELD: "true"}, "annotations": notes}, "spec": {"suspend": True}}
 
 

@@ -1,9 +1,9 @@
-"""All that `serve` runs for Kubernetes beside the loop. A dry run only reads, so it has no Lease or webhook."""
+"""All that `serve` runs for Kubernetes beside the loop. A dry run has no Lease or webhook."""
 
 import logging
 from collections.abc import Callable, Sequence
+from ctypes import c_bool
 from functools import partial
-from multiprocessing.synchronize import Event
 
 from slackwater.live.children import SPAWN, Child
 from slackwater.live.config import Config
@@ -19,12 +19,14 @@ _log = logging.getLogger(__name__)
 
 
 class Kubernetes:
-    def __init__(self, config: Config, dry_run: bool, status: Callable[[], Status], alive: Callable[[], bool]) -> None:
+    def __init__(
+        self, config: Config, dry_run: bool, status: Callable[[], Status], alive: Callable[[], bool]
+    ) -> None:
         keys = config.kubernetes
         assert keys
         self._config, self._dry_run, self._api = config, dry_run, Api(keys)
         self._kepler = Kepler(keys.kepler) if keys.kepler else None
-        self._listening, self._has_listened = SPAWN.Event(), False
+        self._listening, self._has_listened = SPAWN.RawValue(c_bool), False
         self._webhook = None if dry_run else self._start_webhook()
         self._election = LedgerLock(config, dry_run) if dry_run else Lease(self._api, keys, status, alive)
 
@@ -33,7 +35,7 @@ class Kubernetes:
         return self._election.trouble
 
     def is_ready(self) -> bool:
-        return self._dry_run or self._listening.is_set()
+        return self._dry_run or bool(self._listening.value)
 
     def leads(self) -> bool:
         self._keep_webhook_going()
@@ -51,12 +53,12 @@ class Kubernetes:
         self._election.close()
 
     def _start_webhook(self) -> Child[None]:
-        self._listening.clear()
+        self._listening.value = False
         return Child(partial(_serve_webhook, self._config, self._listening))
 
     def _keep_webhook_going(self) -> None:
         """One that cannot even start has a fault in its settings."""
-        self._has_listened |= self._listening.is_set()
+        self._has_listened |= self._listening.value
         if self._webhook and self._webhook.is_done():
             ended, self._webhook = self._webhook, None
             try:
@@ -68,7 +70,7 @@ class Kubernetes:
             self._webhook = self._start_webhook()
 
 
-def _serve_webhook(config: Config, listening: Event) -> None:
+def _serve_webhook(config: Config, listening: c_bool) -> None:
     from slackwater.live.kubernetes.webhook import serve_webhook  # only its own process needs a web server
 
     serve_webhook(config, listening)

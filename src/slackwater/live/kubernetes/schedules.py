@@ -1,4 +1,4 @@
-"""How soon a CronJob runs again. A held Job counts as active, so it would block or be replaced by the next."""
+"""How soon a CronJob runs again. A held Job counts as active, so it would block the next or be replaced."""
 
 import re
 from datetime import UTC, datetime

@@ -48,7 +48,9 @@ def may_wait(item: Object) -> bool:
     if any(container.get("stdin") for container in spec.get("containers") or ()):
         return False
     if is_job(item):
-        managed = item["spec"].get("managedBy", "kubernetes.io/job-controller") != "kubernetes.io/job-controller"
+        managed = (
+            item["spec"].get("managedBy", "kubernetes.io/job-controller") != "kubernetes.io/job-controller"
+        )
         if managed or owner not in (None, "CronJob"):
             return False
     elif owner == "Job":  # it was held as a Job
@@ -59,7 +61,9 @@ def may_wait(item: Object) -> bool:
 
 def terms_of(item: Object, created_ms: int) -> Terms:
     notes, spec = said(item, "annotations"), pod_of(item)["spec"]
-    limits_s = [each["activeDeadlineSeconds"] for each in (item["spec"], spec) if "activeDeadlineSeconds" in each]
+    limits_s = [
+        each["activeDeadlineSeconds"] for each in (item["spec"], spec) if "activeDeadlineSeconds" in each
+    ]
     limit_ms, key = min(limits_s) * SECOND_MS if limits_s else None, ""
     try:
         for key in notes:

@@ -7,10 +7,9 @@ import json
 import logging
 import ssl
 import threading
-import time
 from collections.abc import Awaitable, Callable, Mapping
+from ctypes import c_bool
 from functools import partial
-from multiprocessing.synchronize import Event
 
 from aiohttp import web
 
@@ -33,7 +32,7 @@ _log = logging.getLogger(__name__)
 _Handler = Callable[[web.Request], Awaitable[web.Response]]
 
 
-def serve_webhook(config: Config, listening: Event) -> None:
+def serve_webhook(config: Config, listening: c_bool) -> None:
     asyncio.run(_Server(config).run(listening))
 
 
@@ -46,11 +45,13 @@ class _Server:
         self._cron_periods_ms = Mirror(self._api, CRON_JOBS, period_ms, threading.Event())
         self._site_of_node: dict[str, str] = {}
 
-    async def run(self, listening: Event) -> None:
+    async def run(self, listening: c_bool) -> None:
         lease_ms, lifetime_ms = self._keys.lease, self._keys.webhook.certificate_lifetime
         tasks = [
             asyncio.create_task(_every(lease_ms / RENEWALS, self._read_lease, "The Lease cannot be read")),
-            asyncio.create_task(_every(min(lifetime_ms / 10, MINUTE_MS), self._renew, "No certificate was issued")),
+            asyncio.create_task(
+                _every(min(lifetime_ms / 10, MINUTE_MS), self._renew, "No certificate was issued")
+            ),
         ]
         if self._keys.mode == "extender":
             await self._serve_extender()
@@ -64,7 +65,7 @@ class _Server:
         }
         await _listen(self._keys.webhook.listen, routes, MAX_REVIEW_MIB, self._tls)
         gc.freeze()  # or a collection would search all that was imported, in the middle of an answer
-        listening.set()
+        listening.value = True
         await asyncio.gather(*tasks)
 
     async def _serve_extender(self) -> None:
@@ -75,7 +76,10 @@ class _Server:
                 self._site_of_node = dict(nodes.items.copy().values())
             return extender.prioritized(call, self._bulletin, self._site_of_node)
 
-        routes = {"/filter": lambda call: extender.filtered(call, self._bulletin, clock.now_ms()), "/prioritize": prioritize}
+        routes = {
+            "/filter": lambda call: extender.filtered(call, self._bulletin, clock.now_ms()),
+            "/prioritize": prioritize,
+        }
         await _listen(self._keys.extender, routes, MAX_EXTENDER_CALL_MIB, None)
 
     @property
@@ -89,7 +93,9 @@ class _Server:
         self._tls = self._certificates.renew()
 
     def _admit(self, by_namespace: bool, item: Object) -> Admitted:
-        return admit(item, self._config, by_namespace, self._bulletin, self._cron_periods_ms.items, clock.now_ms())
+        return admit(
+            item, self._config, by_namespace, self._bulletin, self._cron_periods_ms.items, clock.now_ms()
+        )
 
     def _review(self, decide: Callable[[Object], Admitted], review: Object) -> Object:
         request = review["request"]
@@ -102,12 +108,18 @@ class _Server:
         else:
             response["warnings"] = admitted.warnings
             if patch := [{"op": "add", "path": path, "value": new} for path, new in admitted.changes.items()]:
-                response |= {"patchType": "JSONPatch", "patch": base64.b64encode(json.dumps(patch).encode()).decode()}
+                response |= {
+                    "patchType": "JSONPatch",
+                    "patch": base64.b64encode(json.dumps(patch).encode()).decode(),
+                }
         return {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}
 
 
 async def _listen(
-    address: Address, routes: Mapping[str, Callable[[Object], object]], limit_mib: int, tls: ssl.SSLContext | None
+    address: Address,
+    routes: Mapping[str, Callable[[Object], object]],
+    limit_mib: int,
+    tls: ssl.SSLContext | None,
 ) -> None:
     app = web.Application(client_max_size=limit_mib * 2**20)
     app.add_routes(web.post(path, _in_json(answer)) for path, answer in routes.items())
