@@ -9,8 +9,8 @@ from slackwater.cli import (
     forecasting,  # noqa: F401
     generate,
     ledger,
-    slurm,  # noqa: F401
     live,  # noqa: F401
+    slurm,  # noqa: F401
     study,
 )
 from slackwater.cli.commands import app
