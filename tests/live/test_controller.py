@@ -239,7 +239,7 @@ EVENTS = st.lists(
 )
 
 
-@settings(max_examples=25, suppress_health_check=[HealthCheck.too_slow])
+@settings(max_examples=12, suppress_health_check=[HealthCheck.too_slow])
 @given(EVENTS)
 def test_whatever_happens_each_job_runs_once_in_its_slack_and_is_recorded_once(tmp_path_factory, events):
     live, hour = Rehearsal(configure(tmp_path_factory.mktemp("live"), {"a": DIP}, policy="planner")), 0

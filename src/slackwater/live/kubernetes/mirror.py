@@ -46,8 +46,11 @@ class Mirror(Generic[_Gist]):
             try:
                 version = self._watch(version) if version else self._list()
             except Exception as error:
-                version = None
-                if not isinstance(error, ApiError) or error.status != GONE:
+                status = error.status if isinstance(error, ApiError) else None
+                version = version if status == 0 else None  # with no answer, it may still be good
+                if status == GONE:
+                    _log.info("A watch has expired, so all is listed again.", extra={"of": self._collection})
+                else:
                     self.error = error if isinstance(error, ApiError) else ApiError(repr(error))
                     self.tried.set()
                     self._stopped.wait(_PAUSE_S)
@@ -67,6 +70,9 @@ class Mirror(Generic[_Gist]):
         return version
 
     def _watch(self, version: str) -> str:
+        if self.error:  # a watch that works may say nothing for minutes
+            self._api.get(self._collection, limit=1)
+            self.error = None
         for kind, item in self._api.watch(self._collection, version):
             if self._stopped.is_set():
                 break

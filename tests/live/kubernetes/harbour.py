@@ -1,0 +1,112 @@
+"""A control plane with our chart, and two sites. `a` is placed by `location`, and `b` by its region."""
+
+import secrets
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from live.serving import Server, write_grid
+from playground.chart import install_chart
+from playground.kubelet import RUNS, kubelet
+from playground.kubernetes import control_plane
+from playground.processes import eventually, free_port
+from slackwater.live.kubernetes import marks
+from slackwater.live.kubernetes.api import JOBS, PODS, path_of
+from slackwater.live.kubernetes.objects import address
+
+TIDES = f"{Path(__file__).with_name('tides.py')}:Tides"
+NODES = {
+    "a-1": {"location": "a"},
+    "a-2": {"location": "a"},
+    "b-1": {marks.REGION: "b"},
+    "b-2": {marks.REGION: "b"},
+}
+
+
+def pod(name, slack="1h", runs=1, labels=None, notes=None, cores=0.1, **spec):
+    annotations = {marks.DURATION: "1s"} | ({marks.SLACK: slack} if slack else {})
+    annotations |= ({RUNS: str(runs)} if runs else {}) | (notes or {})
+    container = {"name": "main", "image": "none", "resources": {"requests": {"cpu": str(cores)}}}
+    return {
+        "metadata": {"name": name, "labels": labels or {}, "annotations": annotations},
+        "spec": {"restartPolicy": "Never", "containers": [container], **spec},
+    }
+
+
+def job(name, *arguments, spec=None, **options):
+    template = pod(name, *arguments, **options)
+    del template["metadata"]["name"]
+    return {"metadata": {"name": name}, "spec": {"template": template, **(spec or {})}}
+
+
+@contextmanager
+def harbour(folder):
+    with control_plane(folder) as plane, kubelet(plane) as plane.kubelet:
+        for name, labels in NODES.items():
+            plane.add_node(name, labels=labels)
+        yield Harbour(plane)
+
+
+class Harbour:
+    def __init__(self, plane):
+        self.plane, self.api, self.webhook_port = plane, plane.api, free_port()
+        self.kubeconfig = install_chart(plane, {"webhook": {"url": f"https://127.0.0.1:{self.webhook_port}"}})
+        self.namespace, self.servers = None, []
+
+    def new_namespace(self, enabled=True):
+        self.namespace = f"team-{secrets.token_hex(3)}"
+        self.plane.add_namespace(self.namespace, {marks.ENABLED: "true"} if enabled else {})
+
+    def clear(self):
+        """Nothing deletes a namespace's objects quickly, so its work is deleted by hand."""
+        self.plane.kubectl(
+            "delete", "deployments,cronjobs,jobs,pods", "--all", "-n", self.namespace, "--wait=false", "--now"
+        )
+
+    def serve(self, folder, *options, kubernetes=None, env=None, **keys):
+        """Unless other grids are there, later is always cleaner, and `b` is cleaner than `a`."""
+        for name, top in (("a", 1500), ("b", 1000)):
+            if not (folder / f"{name}.csv").exists():
+                write_grid(folder / f"{name}.csv", lambda s, top=top: top - s / 20, for_s=4800)
+        ours = {"kubeconfig": str(self.kubeconfig), "lease": "5s", "webhook": {"listen": self.webhook_port}}
+        usual = {
+            "kubernetes": ours | (kubernetes or {}),
+            "sites": [{"name": name, "grid": f"{name}.csv"} for name in "ab"],
+            "forecast": "exact",
+            "policy": TIDES,
+            "period": "5s",
+        }
+        self.servers.append(Server(folder, usual | keys, *options, env=env))
+        return self.servers[-1]
+
+    def await_holding(self):
+        """The webhook has its certificate trusted, and has heard of a leader."""
+        self.servers[-1].await_ready()
+        probe = pod("probe", labels={marks.ENABLED: "true"})
+        path = f"{path_of(PODS, 'default')}?dryRun=All"
+        eventually(lambda: marks.HELD in self.api.create(path, probe)["metadata"]["labels"], timeout_s=240)
+
+    def stop_all(self):
+        while self.servers:
+            if (server := self.servers.pop()).process.poll() is None:
+                server.stop()
+
+    def create(self, item):
+        """As it was admitted."""
+        collection = JOBS if "template" in item["spec"] else PODS
+        return self.api.create(path_of(collection, self.namespace), item)
+
+    def fresh(self, item):
+        return self.api.get(address(item))
+
+    def starts(self, name=None):
+        """Of a pod, or of a Job's pods."""
+        here = (each for each in self.plane.kubelet.starts if each.namespace == self.namespace)
+        return [each for each in here if name in (None, each.pod, each.job)]
+
+    def await_start(self, name, timeout_s=60):
+        return eventually(lambda: self.starts(name), timeout_s)[0]
+
+    def stays_held(self, name, for_s=2):
+        time.sleep(for_s)
+        return not self.starts(name)

@@ -1,0 +1,105 @@
+"""Each test has a controller of its own, with other settings."""
+
+import json
+import time
+
+import pytest
+
+from ledger.keeping import verified
+from live.kubernetes.harbour import job, pod
+from live.serving import write_grid
+from playground.chart import install_chart
+from playground.processes import eventually, free_port
+from slackwater.live.kubernetes import marks
+from slackwater.live.kubernetes.api import JOBS, PODS, path_of
+from slackwater.live.kubernetes.objects import address, has_our_gate, is_marked
+
+pytestmark = pytest.mark.usefixtures("no_servers_left")
+
+
+def test_a_job_is_paused_through_a_peak_unless_that_would_fail_it(port, tmp_path):
+    def grid(value):
+        write_grid(tmp_path / "a.csv", lambda s: value, for_s=4800)
+
+    grid(100)
+    policy = {"use": "threshold", "limit": "200 g/kWh", "every": "2s"}
+    server = port.serve(tmp_path, policy=policy, jobs={"pausable": True}, refresh="1s")
+    port.await_holding()
+    notes = {marks.PAUSABLE: "true", marks.DURATION: "1h"}
+    pausable = port.create(job("pausable", runs=None, notes=notes, spec={"backoffLimit": 0}))
+    port.create(job("limited", runs=None, notes=notes, spec={"activeDeadlineSeconds": 9000}))
+    port.create(job("plain", runs=None, notes={marks.DURATION: "1h"}))
+    eventually(lambda: len(port.starts()) == 3)
+
+    grid(900)
+    eventually(lambda: [each["id"] for each in server.status["held"]] == [f"{port.namespace}/pausable"])
+    eventually(lambda: len(port.api.get(path_of(PODS, port.namespace))["items"]) == 2)
+    grid(100)
+    eventually(lambda: len(port.starts("pausable")) == 2)  # its affinity may no longer be changed
+    assert len(port.starts()) == 4
+    assert not port.fresh(pausable)["status"].get("failed")
+    assert server.status["pauses"] == 1
+    server.stop()
+    verified(server.ledger, replayed=True)
+
+
+def test_with_strict_sites_work_waits_for_room_at_its_site(port, tmp_path):
+    port.serve(tmp_path, kubernetes={"strict_sites": True})
+    port.await_holding()
+    for number in range(3):
+        port.create(pod(f"wide-{number}", "4s", runs=3, cores=7))
+    starts = eventually(lambda: len(port.starts()) == 3 and port.starts())
+    assert [start.node[0] for start in starts] == ["b"] * 3
+    assert starts[2].at_s >= starts[0].at_s + 3
+
+
+@pytest.fixture(params=[True, False], ids=["names", "whole nodes"])
+def extended(port, tmp_path, request):
+    listen = free_port()
+    verbs = {"filterVerb": "filter", "prioritizeVerb": "prioritize", "weight": 3, "ignorable": True}
+    extender = {"urlPrefix": f"http://127.0.0.1:{listen}", "nodeCacheCapable": request.param, **verbs}
+    server = port.serve(tmp_path, kubernetes={"mode": "extender", "extender": listen})
+    port.plane.restart_scheduler({"extenders": [extender]})
+    port.await_holding()
+    yield server
+    port.plane.restart_scheduler({})
+
+
+def test_the_extender_delays_and_steers_and_is_ignored_when_down(port, extended):
+    began_s, made = time.time(), port.create(pod("held", "8s"))
+    assert not has_our_gate(made)
+    port.create(pod("opted-out", labels={marks.ENABLED: "false"}))
+    assert port.await_start("opted-out").at_s < began_s + 3
+    start = port.await_start("held")  # the scheduler would not look again for minutes, had we not touched it
+    assert (start.node[0], 4 < start.at_s - began_s < 11) == ("b", True)
+
+    port.api.create("/apis/scheduling.k8s.io/v1/priorityclasses", {"metadata": {"name": port.namespace}, "value": 9})
+    assert has_our_gate(port.create(pod("would-evict", priorityClassName=port.namespace)))
+    extended.kill()
+    port.create(pod("meanwhile"))
+    port.await_start("meanwhile", timeout_s=10)
+
+
+def test_a_dry_run_changes_nothing_and_says_what_it_would_save(port, tmp_path):
+    url = f"https://127.0.0.1:{port.webhook_port}"
+    read_only = install_chart(port.plane, {"dryRun": True})
+    try:
+        for name in "ab":
+            write_grid(tmp_path / f"{name}.csv", lambda s: 1000 - s / 2)
+        sites = [{"name": "a", "grid": "a.csv"}]
+        server = port.serve(
+            tmp_path, "--dry-run", kubernetes={"kubeconfig": str(read_only)}, sites=sites, estimate_every="1s"
+        ).await_leading()
+        port.create(job("job", "5min", runs=2))
+        (would_hold,) = eventually(lambda: server.status["held"])
+        assert would_hold["until_ms"] > 1000 * (port.await_start("job").at_s + 290)
+        estimate = eventually(lambda: server.status["estimate"], timeout_s=120)
+        assert estimate["work_saving_pct"] == pytest.approx(15, abs=1.5)  # 150 of about 1,000 g/kWh
+        server.stop()
+    finally:
+        install_chart(port.plane, {"webhook": {"url": url}})
+    assert [line for line in server.logged() if line["level"] != "info"] == []
+    (seen,) = port.api.get(path_of(JOBS, port.namespace))["items"]
+    assert not is_marked(seen)
+    assert "slackwater" not in {each["manager"] for each in seen["metadata"]["managedFields"]}
+    verified(server.ledger)

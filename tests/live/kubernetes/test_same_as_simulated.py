@@ -1,0 +1,122 @@
+"""One scenario gives the same order of release, and the same sites, in the simulator and on Kubernetes."""
+
+import time
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from builders import grid_of, hosts, replayed, site
+from builders import job as logged
+from ledger.keeping import verified
+from live.kubernetes.harbour import TIDES, job, pod
+from live.rehearsal import at, configure
+from live.serving import write_grid
+from playground.processes import eventually
+from slackwater import compare, load
+from slackwater.live.cluster import Phase
+from slackwater.live.controller import Controller
+from slackwater.live.feeds import Feeds
+from slackwater.live.kubernetes import marks
+from slackwater.live.kubernetes.adapter import KubernetesCluster
+from slackwater.live.kubernetes.objects import address
+from slackwater.model.units import format_instant
+from slackwater.study.policies import find_policy
+
+pytestmark = pytest.mark.usefixtures("no_servers_left")
+
+
+def test_by_the_real_clock(port, tmp_path):
+    server = port.serve(tmp_path, refresh="1s")
+    port.await_holding()
+    began_s = write_grid(tmp_path / "a.csv", lambda s: {10: 300, 22: 100}.get(s, 500))
+    write_grid(tmp_path / "b.csv", lambda s: {16: 200, 28: 50}.get(s, 500), began_s)
+    slack_s = {"third": 20, "first": 8, "fourth": 28, "second": 14}
+    time.sleep(began_s + 4 - time.time())
+    for number, (name, seconds) in enumerate(slack_s.items()):
+        port.create((pod, job)[number % 2](name, f"{seconds}s"))
+    starts = eventually(lambda: len(port.starts()) == 4 and port.starts())
+    eventually(lambda: not server.status["running"] + server.status["queued"] + len(server.status["held"]))
+    server.stop()
+
+    group = {"count": 2, "cores": 8, "power": {"idle": "1 W", "peak": "2 W"}}
+    scenario = tmp_path / "scenario.yaml"
+    scenario.write_text("{jobs: {file: ledger.sqlite}, forecast: exact}")
+    sites = [{"name": name, "grid": str(tmp_path / f"{name}.csv"), "hosts": group} for name in "ab"]
+    simulated = compare(load(scenario, {"sites": sites, "policies": [TIDES]})).results[0].jobs.sort_by("started")
+    expected = [("first", "a"), ("second", "b"), ("third", "a"), ("fourth", "b")]
+    assert [(row["job_id"].split("/")[1], row["site"]) for row in simulated.to_pylist()] == expected
+    assert [(start.job or start.pod, start.node[0]) for start in starts] == expected
+    verified(server.ledger)
+
+
+class Hurried:
+    """The real cluster, but a pod's times are those of a clock that jumps."""
+
+    def __init__(self, real):
+        self._real, self.now_ms, self.phases, self._first_ms = real, at(0), {}, {}
+        self.hosts, self.carry_out, self._changed = real.hosts, real.carry_out, []
+
+    def await_phases(self, phases):
+        def have_come():
+            self._changed += map(self._retimed, self._real.changes())
+            return phases.items() <= self.phases.items()
+
+        eventually(have_come)
+
+    def changes(self):
+        self.await_phases({})
+        changed, self._changed = self._changed, []
+        return changed
+
+    def _retimed(self, work):
+        self.phases[work.request.id.split("/")[1]] = work.phase
+        submitted_ms = self._first_ms.setdefault(work.request.key, self.now_ms)
+        request = replace(work.request, submitted_ms=submitted_ms, latest_ms=submitted_ms + at(14) - at(0))
+        stints = [
+            replace(each, from_ms=self._first_ms.setdefault(each.pod, self.now_ms), to_ms=each.to_ms and self.now_ms)
+            for each in work.stints
+        ]
+        return replace(work, request=request, stints=tuple(stints))
+
+
+def test_the_planner_over_a_day_with_too_little_room_in_the_best_hours(port, tmp_path):
+    hour = np.arange(200)
+    grids = {"a": 300 + 200 * np.cos(hour / 3.8) + hour % 5, "b": 290 + 180 * np.cos((hour + 3) / 3.8) + hour % 7}
+    jobs = [logged(number // 3, runs=1 + number % 3, cores=7) for number in range(9)]
+    sites = [site(hosts(2, 8, memory="32 GiB"), name=name, grid=grid_of(values)) for name, values in grids.items()]
+    simulated, _ = replayed(jobs, *sites, jobs={"slack": "14h"}, policies=["planner"])
+    assert len({*simulated.site}) == 2
+
+    config = configure(tmp_path, grids, policy="planner")
+    (feeds := Feeds(config)).read(at(0))
+    eventually(lambda: not port.api.get("/api/v1/pods")["items"])
+    with closing(KubernetesCluster(config, port.api, dry_run=False)) as real:
+        cluster, made, started_ms = Hurried(real), {}, {}
+        controller = Controller(config, find_policy(config.policy), cluster, feeds, at(0))
+        for minute in range(0, 20 * 60, 5):
+            cluster.now_ms, expected = at(minute / 60), {}
+            for name, each in ((f"p{number}", each) for number, each in enumerate(jobs)):
+                if at(each["at"]) == cluster.now_ms:
+                    made[name], expected[name] = port.create(gated(name, each)), Phase.HELD
+                if started_ms.get(name) == at(minute / 60 - each["runs"]):
+                    port.plane.delete(address(made[name]))
+                    expected[name] = Phase.CANCELLED
+            cluster.await_phases(expected)
+            controller.step(cluster.now_ms)
+            sent = [job.request.id.split("/")[1] for job in controller.roster.jobs.values() if job.unconfirmed]
+            cluster.await_phases(dict.fromkeys(sent, Phase.RUNNING))
+            controller.step(cluster.now_ms)
+            started_ms |= dict.fromkeys(sent, cluster.now_ms)
+        controller.stop(cluster.now_ms)
+
+    assert [started_ms[name] for name in made] == pytest.approx(simulated.started_ms, abs=5 * 60_000)
+    assert [port.await_start(name).node[0] for name in made] == ["ab"[each] for each in simulated.site]
+    verified(config.ledger, replayed=True)
+
+
+def gated(name, asked):
+    """As the webhook leaves it."""
+    notes = {marks.DURATION: f"{asked['runs']}h", marks.LATEST_START: format_instant(at(99))}
+    return pod(name, runs=None, notes=notes, cores=asked["cores"], schedulingGates=[{"name": marks.GATE}])

@@ -1,0 +1,19 @@
+"""A user's own policy that shifts in time and place, on a grid whose steps last seconds."""
+
+import numpy as np
+
+from slackwater import Hold
+
+STEP_MS = 2000
+
+
+class Tides:
+    def decide(self, view):
+        for job in view.arrived:
+            starts_ms = np.arange(job.ready_ms, job.latest_ms + 1, STEP_MS) // STEP_MS * STEP_MS
+            values = np.array([site.forecast(job.latest_ms + 1).at(starts_ms) for site in view.sites])
+            values[~job.allowed] = np.inf
+            site, start = np.unravel_index(np.nan_to_num(values, nan=np.inf).argmin(), values.shape)
+            yield Hold(
+                job.index, f"The tide turns at {view.sites[site].name}.", until_ms=starts_ms[start], site=site
+            )
