@@ -81,13 +81,13 @@ def open_platform(
 
 def release_everything(config: Config, overdue_only: bool) -> int:
     if not config.kubernetes:
-        from slackwater.live.slurm import release as from_slurm
+        from slackwater.live.slurm.release import release_all as on_slurm
 
-        return from_slurm.release_all(config, overdue_only)
+        return on_slurm(config, overdue_only)
     _require_kubernetes()
-    from slackwater.live.kubernetes import release
+    from slackwater.live.kubernetes.release import release_all
 
-    return release.release_all(config.kubernetes, overdue_only, clock.now_ms())
+    return release_all(config.kubernetes, overdue_only, clock.now_ms())
 
 
 def _require_kubernetes() -> None:

@@ -1,18 +1,17 @@
 """Each test has a controller of its own, with other settings."""
 
-import json
 import time
 
 import pytest
 
 from ledger.keeping import verified
-from live.kubernetes.harbour import job, pod
+from live.kubernetes.harbour import TIDES, job, pod
 from live.serving import write_grid
-from playground.chart import install_chart
+from playground.chart import install_chart, uninstall_chart
 from playground.processes import eventually, free_port
 from slackwater.live.kubernetes import marks
 from slackwater.live.kubernetes.api import JOBS, PODS, path_of
-from slackwater.live.kubernetes.objects import address, has_our_gate, is_marked
+from slackwater.live.kubernetes.objects import has_our_gate, is_marked
 
 pytestmark = pytest.mark.usefixtures("no_servers_left")
 
@@ -22,8 +21,9 @@ def test_a_job_is_paused_through_a_peak_unless_that_would_fail_it(port, tmp_path
         write_grid(tmp_path / "a.csv", lambda s: value, for_s=4800)
 
     grid(100)
-    policy = {"use": "threshold", "limit": "200 g/kWh", "every": "2s"}
-    server = port.serve(tmp_path, policy=policy, jobs={"pausable": True}, refresh="1s")
+    server = port.serve(
+        tmp_path, policy=TIDES.replace(":Tides", ":Ebb"), tick="1s", jobs={"pausable": True}, refresh="1s"
+    )
     port.await_holding()
     notes = {marks.PAUSABLE: "true", marks.DURATION: "1h"}
     pausable = port.create(job("pausable", runs=None, notes=notes, spec={"backoffLimit": 0}))
@@ -73,7 +73,9 @@ def test_the_extender_delays_and_steers_and_is_ignored_when_down(port, extended)
     start = port.await_start("held")  # the scheduler would not look again for minutes, had we not touched it
     assert (start.node[0], 4 < start.at_s - began_s < 11) == ("b", True)
 
-    port.api.create("/apis/scheduling.k8s.io/v1/priorityclasses", {"metadata": {"name": port.namespace}, "value": 9})
+    port.api.create(
+        "/apis/scheduling.k8s.io/v1/priorityclasses", {"metadata": {"name": port.namespace}, "value": 9}
+    )
     assert has_our_gate(port.create(pod("would-evict", priorityClassName=port.namespace)))
     extended.kill()
     port.create(pod("meanwhile"))
@@ -82,6 +84,7 @@ def test_the_extender_delays_and_steers_and_is_ignored_when_down(port, extended)
 
 def test_a_dry_run_changes_nothing_and_says_what_it_would_save(port, tmp_path):
     url = f"https://127.0.0.1:{port.webhook_port}"
+    uninstall_chart(port.plane)
     read_only = install_chart(port.plane, {"dryRun": True})
     try:
         for name in "ab":

@@ -3,18 +3,21 @@
 import time
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
-from builders import grid_of, hosts, replayed, site
+from builders import grid_of, hosts, site
 from builders import job as logged
-from ledger.keeping import verified
+from ledger.keeping import recorded, verified
 from live.kubernetes.harbour import TIDES, job, pod
 from live.rehearsal import at, configure
 from live.serving import write_grid
 from playground.processes import eventually
 from slackwater import compare, load
+from slackwater.ledger.reader import open_ledger
+from slackwater.ledger.tables import DECISIONS, RELEASES
 from slackwater.live.cluster import Phase
 from slackwater.live.controller import Controller
 from slackwater.live.feeds import Feeds
@@ -44,7 +47,9 @@ def test_by_the_real_clock(port, tmp_path):
     scenario = tmp_path / "scenario.yaml"
     scenario.write_text("{jobs: {file: ledger.sqlite}, forecast: exact}")
     sites = [{"name": name, "grid": str(tmp_path / f"{name}.csv"), "hosts": group} for name in "ab"]
-    simulated = compare(load(scenario, {"sites": sites, "policies": [TIDES]})).results[0].jobs.sort_by("started")
+    simulated = (
+        compare(load(scenario, {"sites": sites, "policies": [TIDES]})).results[0].jobs.sort_by("started")
+    )
     expected = [("first", "a"), ("second", "b"), ("third", "a"), ("fourth", "b")]
     assert [(row["job_id"].split("/")[1], row["site"]) for row in simulated.to_pylist()] == expected
     assert [(start.job or start.pod, start.node[0]) for start in starts] == expected
@@ -75,7 +80,11 @@ class Hurried:
         submitted_ms = self._first_ms.setdefault(work.request.key, self.now_ms)
         request = replace(work.request, submitted_ms=submitted_ms, latest_ms=submitted_ms + at(14) - at(0))
         stints = [
-            replace(each, from_ms=self._first_ms.setdefault(each.pod, self.now_ms), to_ms=each.to_ms and self.now_ms)
+            replace(
+                each,
+                from_ms=self._first_ms.setdefault(each.pod, self.now_ms),
+                to_ms=each.to_ms and self.now_ms,
+            )
             for each in work.stints
         ]
         return replace(work, request=request, stints=tuple(stints))
@@ -83,13 +92,21 @@ class Hurried:
 
 def test_the_planner_over_a_day_with_too_little_room_in_the_best_hours(port, tmp_path):
     hour = np.arange(200)
-    grids = {"a": 300 + 200 * np.cos(hour / 3.8) + hour % 5, "b": 290 + 180 * np.cos((hour + 3) / 3.8) + hour % 7}
+    grids = {
+        "a": 300 + 200 * np.cos(hour / 3.8) + hour % 5,
+        "b": 290 + 180 * np.cos((hour + 3) / 3.8) + hour % 7,
+    }
     jobs = [logged(number // 3, runs=1 + number % 3, cores=7) for number in range(9)]
-    sites = [site(hosts(2, 8, memory="32 GiB"), name=name, grid=grid_of(values)) for name, values in grids.items()]
-    simulated, _ = replayed(jobs, *sites, jobs={"slack": "14h"}, policies=["planner"])
-    assert len({*simulated.site}) == 2
+    sites = [
+        site(hosts(2, 8, memory="32 GiB"), name=name, grid=grid_of(values)) for name, values in grids.items()
+    ]
+    keys = {"jobs": {"slack": "14h"}, "policies": ["planner"]}
+    simulated_sites = (
+        recorded(tmp_path / "simulated.sqlite", jobs, *sites, **keys).results[0].jobs["site"].to_pylist()
+    )
+    assert {*simulated_sites} == {"a", "b"}
 
-    config = configure(tmp_path, grids, policy="planner")
+    config = configure(tmp_path, grids, policy="planner", kubernetes={"strict_sites": True})
     (feeds := Feeds(config)).read(at(0))
     eventually(lambda: not port.api.get("/api/v1/pods")["items"])
     with closing(KubernetesCluster(config, port.api, dry_run=False)) as real:
@@ -104,16 +121,27 @@ def test_the_planner_over_a_day_with_too_little_room_in_the_best_hours(port, tmp
                     port.plane.delete(address(made[name]))
                     expected[name] = Phase.CANCELLED
             cluster.await_phases(expected)
-            controller.step(cluster.now_ms)
-            sent = [job.request.id.split("/")[1] for job in controller.roster.jobs.values() if job.unconfirmed]
-            cluster.await_phases(dict.fromkeys(sent, Phase.RUNNING))
-            controller.step(cluster.now_ms)
-            started_ms |= dict.fromkeys(sent, cluster.now_ms)
+            eventually(partial(has_settled, controller, cluster.now_ms))
+            running = (name for name, phase in cluster.phases.items() if phase is Phase.RUNNING)
+            started_ms = dict.fromkeys(running, cluster.now_ms) | started_ms
         controller.stop(cluster.now_ms)
 
-    assert [started_ms[name] for name in made] == pytest.approx(simulated.started_ms, abs=5 * 60_000)
-    assert [port.await_start(name).node[0] for name in made] == ["ab"[each] for each in simulated.site]
+    with open_ledger(config.ledger) as ledger:
+        released_ms = ledger.rows(RELEASES, "live").sort_by("job")["at_ms"].to_pylist()
+    with open_ledger(tmp_path / "simulated.sqlite") as ledger:
+        last_word = {row["job"]: row for row in ledger.rows(DECISIONS, "planner").to_pylist()}
+    assert released_ms == [last_word[number]["until_ms"] for number in range(len(jobs))]
+    assert len({*released_ms}) > 1
+    assert [port.await_start(name).node[0] for name in made] == simulated_sites
     verified(config.ledger, replayed=True)
+
+
+def has_settled(controller, now_ms):
+    """All that is released runs, as far as each site's two nodes go."""
+    controller.step(now_ms)
+    released = [job for job in controller.roster.jobs.values() if not job.held]
+    phases = [[job.work.phase for job in released if job.site == site] for site in (0, 1)]
+    return all(each.count(Phase.RUNNING) == min(len(each), 2) and Phase.HELD not in each for each in phases)
 
 
 def gated(name, asked):

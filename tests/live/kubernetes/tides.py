@@ -1,10 +1,18 @@
-"""A user's own policy that shifts in time and place, on a grid whose steps last seconds."""
+"""Users' own policies, for a grid whose steps last seconds."""
 
 import numpy as np
 
-from slackwater import Hold
+from slackwater import Hold, Pause, Release
 
 STEP_MS = 2000
+
+
+class Ebb:
+    def decide(self, view):
+        if view.sites[0].forecast(view.now_ms + 1).at(view.now_ms) > 200:
+            yield Pause(view.running.index, "Too dirty.")
+        else:
+            yield Release(view.held.index, "Clean enough.")
 
 
 class Tides:

@@ -5,7 +5,6 @@ and the old one is trusted until it expires, so that no replica ever serves what
 """
 
 import ssl
-import time
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -23,6 +22,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from slackwater.live.config import KubernetesKeys
 from slackwater.live.kubernetes.api import CONFLICT, NOT_FOUND, Api, ApiError, Object, path_of
+from slackwater.model import clock
 from slackwater.model.units import HOUR_MS, MINUTE_MS, SECOND_MS
 
 SECRETS = "/api/v1/secrets"
@@ -52,12 +52,8 @@ class _Pair:
         return context
 
 
-def _now_ms() -> int:
-    return time.time_ns() // 1_000_000
-
-
 class Certificates:
-    def __init__(self, api: Api, keys: KubernetesKeys, clock_ms: Callable[[], int] = _now_ms) -> None:
+    def __init__(self, api: Api, keys: KubernetesKeys, clock_ms: Callable[[], int] = clock.now_ms) -> None:
         self._api, self._clock_ms, self._namespace = api, clock_ms, keys.namespace
         self._secret = keys.webhook.secret or f"{keys.name}-webhook"
         self._configuration = f"{CONFIGURATIONS}/{keys.webhook.configuration or keys.name}"
