@@ -292,6 +292,17 @@ def test_release_all_takes_only_what_is_overdue_if_asked(slurm, look, order, con
     assert look()[early].phase is Phase.HELD
 
 
+def test_an_order_that_misses_slurmctld_is_sent_at_the_next_poll(slurm, look, config, monkeypatch):
+    job, until_s, cluster = slurm.submit(GREEN), after(HOUR_S), SlurmCluster(config)
+    hold = Order(look()[job].request.key, Action.HOLD, "", None, until_s * 1000)
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", "")
+        with pytest.raises(ClusterError):
+            cluster.carry_out([hold])
+    cluster.changes()
+    assert begin_s(slurm, job) == until_s
+
+
 def test_slurm_is_asked_once_in_each_poll(slurm, configure):
     cluster = SlurmCluster(configure(slurm={"poll": "30s"}))
     cluster.changes()

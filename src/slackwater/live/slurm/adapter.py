@@ -14,13 +14,14 @@ from slackwater.model.units import SECOND_MS
 
 
 class SlurmCluster:
-    """Only `carry_out` changes anything."""
+    """It changes nothing but what it is ordered to."""
 
     def __init__(self, config: Config) -> None:
         self._config, self._tracker = config, Tracker(config)
         self._poll_s = (config.slurm or SlurmKeys()).poll / SECOND_MS
         self._next_poll_s = time.monotonic()
         self._hosts: list[Host] = []
+        self._unsent: list[Order] = []  # while slurmctld is away
         self._failure = ""
 
     def wait(self, timeout_s: float) -> None:
@@ -33,6 +34,7 @@ class SlurmCluster:
                 raise ClusterError(self._failure)
             return []
         try:
+            self.carry_out([])
             self._hosts, jobs = list_hosts(self._config.site_names), list_jobs()
         except ClusterError as error:
             self._failure = str(error)
@@ -46,9 +48,11 @@ class SlurmCluster:
         return self._hosts
 
     def carry_out(self, orders: Sequence[Order]) -> None:
-        if orders:
+        self._unsent = list({order.key: order for order in (*self._unsent, *orders)}.values())
+        if self._unsent:
             jobs = list_jobs()  # afresh, so as not to undo what an owner has done since the poll
+            orders, self._unsent = self._unsent, []
             send(updates_for(orders, jobs, self._config, time.time()), jobs)
 
     def close(self) -> None:
-        """Nothing stays open between calls."""
+        self._unsent = []
