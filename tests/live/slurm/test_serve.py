@@ -1,5 +1,6 @@
 """The real `slackwater serve` on a real Slurm, with a grid whose steps last seconds."""
 
+import json
 import re
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from playground.processes import eventually
 from slackwater.model.units import format_instant
 
 SLACKWATER = [sys.executable, "-m", "slackwater"]
-STEP_S = 4
+STEP_S = 3
 LATE_S = 5  # what Slurm may add, on a busy machine
 
 
@@ -30,7 +31,8 @@ class Site:
 
     def write_grid(self, from_s, g_per_kwh):
         rows = [f"{iso(from_s + step * STEP_S)},{g_per_kwh(step)}\n" for step in range(-150, 450)]
-        (self.folder / "grid.csv").write_text("time,carbon_intensity\n" + "".join(rows))
+        (self.folder / "new.csv").write_text("time,carbon_intensity\n" + "".join(rows))
+        (self.folder / "new.csv").replace(self.folder / "grid.csv")
 
     def serve(self, *options, until="Leading"):
         log = self.folder / f"serve-{len(self.controllers)}.log"
@@ -64,7 +66,7 @@ class Site:
         assert sorted(self.finish(jobs)) == sorted(jobs)
         for job, slack_s in jobs.items():
             waited_s = self.time_s(job, "StartTime") - self.time_s(job, "SubmitTime")
-            assert slack_s - 2 * STEP_S <= waited_s <= slack_s + LATE_S
+            assert slack_s - STEP_S <= waited_s <= slack_s + LATE_S
 
     def check_ledger(self, jobs):
         time.sleep(2)  # a poll
@@ -72,7 +74,10 @@ class Site:
             controller.terminate()
         assert self.controllers[-1].wait(60) == 0
         self.run("ledger", "verify", "ledger.sqlite")
-        assert "Waiting" not in self.run("ledger", "explain", "ledger.sqlite", max(jobs)).split()
+        explained = self.run("ledger", "explain", "ledger.sqlite", next(iter(jobs)), "--json")
+        [job] = json.loads(explained)["jobs"]
+        assert job["course"]["decisions"][0]["action"] == "hold"
+        assert [each["activity"] for each in job["course"]["stretches"]].count("running") == 1
 
 
 def iso(at_s):
@@ -82,7 +87,7 @@ def iso(at_s):
 @pytest.fixture
 def site(slurm, configure, tmp_path):
     """Its grid gets cleaner all the time, so each job is held for all its slack."""
-    configure(policy="lowest-window", forecast="exact", listen=0)
+    configure(policy="lowest-window", forecast="exact", listen=0, refresh="1s")
     site = Site(slurm, tmp_path)
     site.write_grid(int(time.time()), lambda step: 1000 - 2 * step)
     slurm.set_plugin(site.run("slurm-plugin", "live.yaml"))
@@ -93,11 +98,12 @@ def site(slurm, configure, tmp_path):
 
 
 def test_jobs_start_in_the_order_and_at_the_times_of_the_simulator(site):
-    cycle, from_s = [500, 500, 300, 500, 200, 500, 100], int(time.time()) + 8
-    site.write_grid(from_s, lambda step: cycle[step % len(cycle)])
+    site.write_grid(int(time.time()) // STEP_S * STEP_S, lambda step: 500)
     site.serve()
-    time.sleep((from_s - time.time()) % (len(cycle) * STEP_S))
-    slacks_s = {site.submit(slack_s): slack_s for slack_s in (27, 11, 19, 0)}
+    from_s = (int(time.time()) // STEP_S + 2) * STEP_S  # by when the controller has read the file again
+    site.write_grid(from_s, lambda step: {2: 300, 4: 200, 6: 100}.get(step, 500))
+    time.sleep(from_s - time.time())
+    slacks_s = {site.submit(slack_s): slack_s for slack_s in (20, 8, 14, 0)}
 
     rows = ["id,submitted,duration,requested,cores,deadline"]
     for job, slack_s in slacks_s.items():
@@ -106,7 +112,7 @@ def test_jobs_start_in_the_order_and_at_the_times_of_the_simulator(site):
     (site.folder / "jobs.csv").write_text("\n".join(rows))
     (site.folder / "scenario.yaml").write_text(
         "jobs: {file: jobs.csv}\nforecast: exact\npolicies: [lowest-window]\n"
-        "sites: [{name: home, grid: grid.csv, hosts: [{count: 2, cores: 4}]}]\n"
+        "sites: [{name: home, grid: grid.csv, hosts: [{cores: 8, power: {idle: 1 W, peak: 2 W}}]}]\n"
     )
     order = site.finish(slacks_s)
     site.run("simulate", "scenario.yaml", "--out", "out")
@@ -120,7 +126,7 @@ def test_jobs_start_in_the_order_and_at_the_times_of_the_simulator(site):
 
 def test_jobs_start_on_time_with_the_controller_killed(site):
     controller = site.serve()
-    jobs = site.hold(12, 14)
+    jobs = site.hold(10, 11)
     controller.kill()
     site.check_each_waited_and_ran_once(jobs)
     site.serve()
@@ -130,17 +136,17 @@ def test_jobs_start_on_time_with_the_controller_killed(site):
 def test_of_two_controllers_one_leads_and_the_other_takes_over(site):
     first = site.serve()
     site.serve(until="Started")
-    jobs = site.hold(12, 16)
+    jobs = site.hold(10, 12)
     assert "Leading" not in site.log()
     first.kill()
-    jobs |= site.hold(14)
+    jobs |= site.hold(10)
     site.check_each_waited_and_ran_once(jobs)
     site.check_ledger(jobs)
 
 
 def test_holds_outlast_a_restart_of_slurmctld(site, slurm):
     site.serve()
-    jobs = site.hold(18)
+    jobs = site.hold(15)
     slurm.stop("slurmctld")
     eventually(lambda: "Unable to contact" in site.log())
     slurm.start("slurmctld")

@@ -50,5 +50,6 @@ def _change(job: Record, terms: Terms, order: Order, now_s: float) -> Change:
     until_s = _until_s(order, terms)
     if until_s <= max(now_s, terms.own_s):
         return released(job, terms.own_s, now_s)
-    reason = f"Held until {format_instant(until_s * SECOND_MS)}. {order.reason}"
+    until = format_instant(until_s * SECOND_MS)
+    reason = order.reason if until in order.reason else f"Held until {until}. {order.reason}"
     return held(job, terms.own_s, until_s, reason)
