@@ -176,5 +176,8 @@ def test_release_all_undoes_our_holds_and_no_others(site, slurm):
     assert site.run("release-all", "live.yaml", "--overdue") == "Released 0 jobs.\n"
     assert site.run("release-all", "live.yaml") == "Released 2 jobs.\n"
     assert site.finish([ours]) == [ours]
-    assert (slurm.field(also_theirs, "Reason"), site.time_s(theirs, "EligibleTime")) == ("JobHeldUser", begin_s)
+    assert (slurm.field(also_theirs, "Reason"), site.time_s(theirs, "EligibleTime")) == (
+        "JobHeldUser",
+        begin_s,
+    )
     assert not [job for job in (ours, also_theirs) if "slackwater" in slurm.field(job, "admin_comment")]

@@ -98,4 +98,5 @@ def _opened(nodes: Sequence[str], at_ms: int) -> tuple[Stint, ...]:
 
 
 def _closed(stints: Sequence[Stint], at_ms: int) -> tuple[Stint, ...]:
-    return tuple(replace(s, to_ms=max(at_ms, s.from_ms)) if s.to_ms is None else s for s in stints)
+    """Slurm counts whole seconds, but even a job that took none has run."""
+    return tuple(replace(s, to_ms=max(at_ms, s.from_ms + 1)) if s.to_ms is None else s for s in stints)
