@@ -119,9 +119,8 @@ def probing(port, when):
     yield
     ours.send("stop")
     took_ms = ours.recv()
-    print(
-        f"Webhook, {when}: p50 {np.median(took_ms):.1f} ms, p99 {np.percentile(took_ms, 99):.1f} ms of {len(took_ms)}"
-    )
+    p50, p99 = np.percentile(took_ms, [50, 99])
+    print(f"Webhook, {when}: p50 {p50:.1f} ms, p99 {p99:.1f} ms of {len(took_ms)}")
 
 
 def probe(port, authority, pipe):

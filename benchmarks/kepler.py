@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from playground.prometheus import prometheus, write
-from slackwater.live.config import KeplerKeys
+from slackwater.live.keys import KeplerKeys
 from slackwater.live.kubernetes.kepler import TIME_LIMIT_S, Kepler
 from slackwater.model.units import HOUR_MS, MINUTE_MS
 

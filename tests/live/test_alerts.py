@@ -9,7 +9,7 @@ import pytest
 from live.statuses import NOON_MS, STANDBY, held, leader
 from playground.processes import ROOT, eventually
 from playground.prometheus import installed, prometheus
-from slackwater.live.config import Address
+from slackwater.live.keys import Address
 from slackwater.live.monitoring.metrics import registry_of
 from slackwater.live.monitoring.server import monitoring
 from slackwater.live.status import Trouble

@@ -9,7 +9,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from live.statuses import ESTIMATE, NOON_MS, NOON_S, STANDBY, held, leader, site
-from slackwater.live.config import Address
+from slackwater.live.keys import Address
 from slackwater.live.monitoring.server import MOST_CONNECTIONS, MOST_REQUEST_BYTES, monitoring
 from slackwater.live.status import Trouble
 from slackwater.model.errors import InputError

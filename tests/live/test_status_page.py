@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from live.statuses import ESTIMATE, NOON_MS, STANDBY, held, leader, site
-from slackwater.live.config import Address
+from slackwater.live.keys import Address
 from slackwater.live.monitoring.server import monitoring
 from slackwater.live.status import Trouble
 from slackwater.model.signal import Signal

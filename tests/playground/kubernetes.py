@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from playground.processes import BIN, eventually, free_port, start
-from slackwater.live.config import KubernetesKeys
+from slackwater.live.keys import KubernetesKeys
 from slackwater.live.kubernetes.api import NAMESPACES, NODES, Api
 
 PROGRAMS = "etcd", "kube-apiserver", "kube-scheduler", "kube-controller-manager", "kubectl", "helm"

@@ -36,10 +36,15 @@ def file_behind(path: Path) -> Path:
         return path
     if zone := zone_named(path.name):
         return zone.fetch()
-    provider, colon, _zone = path.name.partition(":")
-    if colon and provider.lower() in PROVIDERS and _is_file(store_path()):
+    if names_a_series(path) and _is_file(store_path()):
         return store_path()
     return _before_region(path) or path
+
+
+def names_a_series(path: Path) -> bool:
+    """As PROVIDER:ZONE, and not a file."""
+    provider, colon, _zone = path.name.partition(":")
+    return bool(colon) and provider.lower() in PROVIDERS and not _is_file(path)
 
 
 def _before_region(path: Path) -> Path | None:

@@ -5,8 +5,8 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable
 from multiprocessing.connection import Connection
+from pkgutil import resolve_name
 from typing import Generic, TypeVar
 
 from slackwater.live.monitoring.logs import start_logging
@@ -19,9 +19,11 @@ _log = logging.getLogger(__name__)
 
 
 class Child(Generic[_Result]):
-    def __init__(self, work: Callable[[], _Result], in_background: bool = False) -> None:
+    """`work` is `module:function` in this package. By name, neither imports the other's code."""
+
+    def __init__(self, work: str, *arguments: object, in_background: bool = False) -> None:
         self._results, theirs = SPAWN.Pipe(duplex=False)
-        self._process = SPAWN.Process(target=_run, args=(work, theirs, in_background), daemon=True)
+        self._process = SPAWN.Process(target=_run, args=(work, arguments, theirs, in_background), daemon=True)
         self._process.start()
         theirs.close()
 
@@ -45,13 +47,13 @@ class Child(Generic[_Result]):
         self._results.close()
 
 
-def _run(work: Callable[[], object], results: Connection, in_background: bool) -> None:
+def _run(work: str, arguments: tuple[object, ...], results: Connection, in_background: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
     threading.Thread(target=_end_with_parent, daemon=True).start()
     os.nice(10 * in_background)
     start_logging()
     try:
-        results.send(work())
+        results.send(resolve_name(f"{__package__}.{work}")(*arguments))
     except InputError as error:
         results.send(InputError(str(error)))
     except Exception as error:

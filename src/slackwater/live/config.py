@@ -1,38 +1,21 @@
 """The keys of the file that `serve` reads. docs/live.md describes each."""
 
-import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from slackwater.live.keys import Address, KubernetesKeys, Listen, LiveJobKeys, SlurmKeys
 from slackwater.model.errors import InputError, unknown
-from slackwater.model.units import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS
+from slackwater.model.units import HOUR_MS, MINUTE_MS
 from slackwater.study.document import Document
-from slackwater.study.keys import Duration, File, Interval, Section, Share, Watts, as_list, validate
+from slackwater.study.keys import File, Interval, Section, Watts, as_list, validate
 from slackwater.study.schema import MAX_SITES, PolicyKeys, RentKeys
 from slackwater.study.sections.forecast import ForecastName
 from slackwater.study.sections.hosts import PowerKeys
 from slackwater.study.sections.supply import PriceKeys, SolarKeys
 
 SITE_NAME = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"  # it is the value of a label, or a node's feature
-
-
-class Address(NamedTuple):
-    host: str
-    port: int
-
-
-def _address(written: object) -> Address:
-    """A bare port is on loopback."""
-    match = re.fullmatch(r"(?:\[?([\w.:-]+?)\]?:)?(\d{1,5})", str(written).strip())
-    if not match or int(match[2]) > 65535:
-        raise InputError(f"{written!r} is not an address to listen on. Write it like 127.0.0.1:8080.")
-    return Address(match[1] or "127.0.0.1", int(match[2]))
-
-
-Listen = Annotated[Address, BeforeValidator(_address)]
-Names = Annotated[list[str], BeforeValidator(as_list)]
 
 
 class LiveHostKeys(Section):
@@ -53,61 +36,6 @@ class LiveSiteKeys(Section):
     price: PriceKeys | None = None
     solar: SolarKeys | None = None
     rent: RentKeys | None = None
-
-
-class LiveJobKeys(Section):
-    slack: Duration = DAY_MS
-    max_slack: Duration = 7 * DAY_MS
-    home: str | None = None
-    runtimes: Literal["requested", "learned"] = "requested"
-    utilisation: Share = 1.0
-    pausable: bool = False
-    checkpoint: Duration = 0
-
-
-class WebhookKeys(Section):
-    listen: Listen = Address("127.0.0.1", 9443)
-    hosts: Names = Field(["127.0.0.1"], min_length=1)  # the names that its certificate is for
-    configuration: str | None = None  # default, as for the secret: from `kubernetes.name`
-    secret: str | None = None
-    certificate_lifetime: Interval = 365 * DAY_MS
-
-
-class KeplerKeys(Section):
-    prometheus: str = Field(pattern=r"^https?://", repr=False)  # it may hold a password
-    labels: dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], str] = Field(
-        {}
-    )  # of our cluster
-
-    @classmethod
-    def expand(cls, written: Any) -> Any:
-        return {"prometheus": written} if isinstance(written, str) else written
-
-
-class KubernetesKeys(Section):
-    kubeconfig: File | None = None
-    context: str | None = None
-    namespace: str = "slackwater"  # our own
-    name: str = "slackwater"  # of the Lease
-    lease: Interval = 15 * SECOND_MS
-    mode: Literal["gates", "extender"] = "gates"
-    strict_sites: bool = False
-    webhook: WebhookKeys = Field(default_factory=WebhookKeys)
-    extender: Listen = Address("127.0.0.1", 8888)
-    kepler: KeplerKeys | None = None
-
-
-class SlurmKeys(Section):
-    qos: Names = Field([])
-    partitions: Names = Field([])
-    poll: Interval = 10 * SECOND_MS
-    grace: Interval = MINUTE_MS  # the plugin's begin time
-
-    @model_validator(mode="after")
-    def _polled_in_time(self) -> Self:
-        if self.grace < 2 * self.poll:
-            raise InputError("jobs would start before they are seen. Make `grace` at least twice `poll`.")
-        return self
 
 
 class Config(Section):

@@ -1,7 +1,6 @@
 """Has the saving estimated now and then, in the background."""
 
 from dataclasses import replace
-from functools import partial
 
 from slackwater.live.children import Child
 from slackwater.live.config import Config
@@ -30,16 +29,10 @@ class Estimator:
             self._child, self._next_ms = None, status.at_ms + every_ms
         if not self._child and status.at_ms >= self._next_ms:
             self._child = Child(
-                partial(_estimate, self._config, self._dry_run, status.at_ms), in_background=True
+                "savings:estimate", self._config, self._dry_run, status.at_ms, in_background=True
             )
         return replace(status, estimate=self._estimate, no_estimate=self._why_none)
 
     def close(self) -> None:
         if self._child:
             self._child.close()
-
-
-def _estimate(config: Config, dry_run: bool, now_ms: int) -> Estimate:
-    from slackwater.live.savings import estimate  # only its own process needs the simulator
-
-    return estimate(config, dry_run, now_ms)

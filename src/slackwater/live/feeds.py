@@ -3,14 +3,12 @@
 import logging
 from dataclasses import dataclass, field
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
 
 from slackwater.forecast import Outlooks
 from slackwater.forecast.carbon.past import known_until_ms
-from slackwater.grid import pull
-from slackwater.grid.providers import PROVIDERS
+from slackwater.grid import names_a_series, pull
 from slackwater.live.config import Config, LiveSiteKeys
 from slackwater.model.errors import InputError
 from slackwater.model.signal import Grid, Prices, Signal, Solar
@@ -55,7 +53,9 @@ class Feeds:
 
     def pull(self) -> None:
         """From providers into the store. This may take minutes."""
-        for series in dict.fromkeys(site.grid.name for site in self._config.sites if _is_series(site.grid)):
+        for series in dict.fromkeys(
+            site.grid.name for site in self._config.sites if names_a_series(site.grid)
+        ):
             try:
                 for warning in pull(series).warnings:
                     _log.warning(warning)
@@ -91,11 +91,6 @@ class Feeds:
         if self._faults.get(source) != str(error):
             _log.error("Grid data cannot be renewed: %s", error, exc_info=not isinstance(error, InputError))
         self._faults[source] = str(error)
-
-
-def _is_series(grid: Path) -> bool:
-    provider, colon, _zone = grid.name.partition(":")
-    return bool(colon) and provider.lower() in PROVIDERS and not grid.is_file()
 
 
 def _supply(site: LiveSiteKeys, forecast: str, readers: Readers, now_ms: int) -> Supply:

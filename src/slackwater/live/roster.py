@@ -161,7 +161,7 @@ class Roster:
         """The cluster shows that it is not held."""
         if job.held and job.due_ms <= now_ms + MARGIN_MS:  # Slurm starts it by itself
             self._release_due(job, now_ms)
-        elif job.held and not job.work.phase.ended:
+        elif job.held and (job.work.stints or not job.work.phase.ended):
             self._release(job, Cause.OUTSIDE, "Released from outside, and not by the policy.", now_ms)
         job.held, job.unconfirmed = False, None
         self.held.pop(job.request.key, None)

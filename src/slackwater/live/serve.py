@@ -6,7 +6,6 @@ import threading
 import time
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from functools import partial
 
 from slackwater.live.children import Child
 from slackwater.live.cluster import Cluster, ClusterError
@@ -78,7 +77,7 @@ class _Server:
             time.sleep(self._config.refresh / SECOND_MS)
 
     def _warm_up(self) -> None:
-        with closing(Child(partial(_warm_up, self._config))) as child:
+        with closing(Child[None]("warmup:warm_up", self._config)) as child:
             while not (self._stopping or child.is_done(0.1)):
                 pass
 
@@ -113,9 +112,3 @@ class _Server:
                 time.sleep(min(max(until_s - time.monotonic(), 0.01), _SHORTEST_STEP_S))
                 cluster.wait(min(max(until_s - time.monotonic(), 0), _LONGEST_STEP_S - _SHORTEST_STEP_S))
         _log.info("No longer leading.")
-
-
-def _warm_up(config: Config) -> None:
-    from slackwater.live.warmup import warm_up  # only its own process needs the simulator
-
-    warm_up(config)

@@ -12,7 +12,7 @@ from cryptography import x509
 from playground.kubernetes import api_of
 from playground.processes import eventually
 from playground.webhook import webhook
-from slackwater.live.config import KubernetesKeys
+from slackwater.live.keys import KubernetesKeys
 from slackwater.live.kubernetes.api import ApiError, path_of
 from slackwater.live.kubernetes.certificates import CONFIGURATIONS, SECRETS, Certificates
 from slackwater.model.units import DAY_MS, MINUTE_MS

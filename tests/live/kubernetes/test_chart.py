@@ -19,7 +19,8 @@ from playground.kubelet import kubelet
 from playground.kubernetes import CommandError, api_of, control_plane, installed
 from playground.processes import ROOT, eventually
 from playground.webhook import webhook
-from slackwater.live.config import KubernetesKeys, load_config
+from slackwater.live.config import load_config
+from slackwater.live.keys import KubernetesKeys
 from slackwater.live.kubernetes.api import JOBS, PODS, ApiError, path_of
 from slackwater.live.kubernetes.certificates import CONFIGURATIONS, Certificates
 from slackwater.live.kubernetes.marks import ENABLED, GATE, HELD, LATEST_START, LOCATIONS, PINNED

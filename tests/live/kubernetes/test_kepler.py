@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from live.statuses import NOON_MS, NOON_S
 from playground.prometheus import installed, prometheus, write
-from slackwater.live.config import KeplerKeys
+from slackwater.live.keys import KeplerKeys
 from slackwater.live.kubernetes import kepler
 from slackwater.live.kubernetes.kepler import Kepler
 from slackwater.live.kubernetes.prometheus import Counter

@@ -85,7 +85,7 @@ class KubernetesCluster:
         strict = self._keys.strict_sites
         selectors = {site: self._nodes.selector_for(site) for site in self._nodes.at if strict}
         for order in orders:
-            item = partial(self._whole, order.key)
+            item = partial(self._to_patch, order.key)
             if order.action is Action.RELEASE:
                 selector = selectors.get(order.site or "")
                 change = partial(patches.release, reason=order.reason, site=order.site, selector=selector)
@@ -167,15 +167,15 @@ class KubernetesCluster:
         slack_ms = terms.slack_ms(unit.terms, self._config.jobs, unit.created_ms, period)
         return unit.created_ms + slack_ms if slack_ms else None
 
-    def _whole(self, uid: str) -> Object | None:
+    def _to_patch(self, uid: str) -> Object | None:
         pod = self._pods.items.get(uid)
         unit = pod.unit if pod else self._jobs.items.get(uid)
-        return json.loads(unit.whole) if unit and unit.whole else None
+        return json.loads(unit.to_patch) if unit and unit.to_patch else None
 
     def _event_of_hold(self, order: Order) -> tuple[str, str] | None:
         """Only the first. Its annotations follow each change of plan."""
         unit = self._units.get(order.key)
-        if not unit or marks.UNTIL.encode() in unit.whole:
+        if not unit or marks.UNTIL.encode() in unit.to_patch:
             return None
         return (
             "Held",
@@ -184,7 +184,7 @@ class KubernetesCluster:
 
     def _remove_marks(self, courier: Courier, uid: str) -> None:
         """Its owner released it. Were they to suspend it later, it would look like ours."""
-        courier.send(uid, Errand(partial(self._whole, uid), patches.unmark, None), urgent=True)
+        courier.send(uid, Errand(partial(self._to_patch, uid), patches.unmark, None), urgent=True)
 
 
 def _name_if_enabled(namespace: Object) -> str | None:

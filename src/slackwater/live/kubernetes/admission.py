@@ -3,15 +3,24 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from slackwater.live.config import Config
+from slackwater.live.keys import KubernetesKeys, LiveJobKeys
 from slackwater.live.kubernetes import affinity, marks, terms
 from slackwater.live.kubernetes.api import Object
-from slackwater.live.kubernetes.lease import Bulletin
+from slackwater.live.kubernetes.bulletin import Bulletin
 from slackwater.live.kubernetes.objects import controller_of, has_our_gate, is_job, own, pod_of, said
 from slackwater.model.units import SECOND_MS, format_instant
 
 _LEAST_SLACK_MS = 2 * SECOND_MS
 _SYSTEM = ("kube-system", "kube-public", "kube-node-lease")
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The part of the config that admission follows."""
+
+    kubernetes: KubernetesKeys
+    jobs: LiveJobKeys
+    sites: list[str]
 
 
 @dataclass
@@ -22,38 +31,37 @@ class Admitted:
 
 def admit(
     item: Object,
-    config: Config,
+    rules: Rules,
     by_namespace: bool,
     bulletin: Bulletin,
     cron_periods_ms: Mapping[str, int],
     now_ms: int,
 ) -> Admitted:
     """Hold it, or steer it, or leave it be."""
-    assert config.kubernetes
     choice, owner = terms.choice_of(item), controller_of(item)
-    is_system = item["metadata"].get("namespace") in (*_SYSTEM, config.kubernetes.namespace)
+    is_system = item["metadata"].get("namespace") in (*_SYSTEM, rules.kubernetes.namespace)
     if not (by_namespace if choice is None else choice) or is_system or pod_of(item)["spec"].get("nodeName"):
         return Admitted()
     if not terms.may_wait(item):
         may_steer = choice and owner.get("kind") not in ("Job", "DaemonSet")
-        return _steered(item, config, bulletin) if may_steer else Admitted()
+        return _steered(item, rules, bulletin) if may_steer else Admitted()
     if item["spec"].get("suspend") or has_our_gate(item):  # by its owner, or by us in an earlier pass
         return Admitted()
     asked = terms.terms_of(item, now_ms)
     period_ms = cron_periods_ms.get(owner["uid"], 0) if owner.get("kind") == "CronJob" else None
-    slack_ms = terms.slack_ms(asked, config.jobs, now_ms, period_ms)
+    slack_ms = terms.slack_ms(asked, rules.jobs, now_ms, period_ms)
     holds = bulletin.holding and slack_ms >= _LEAST_SLACK_MS
-    changes = _held(item, now_ms + slack_ms, config.kubernetes.mode == "extender") if holds else {}
-    return Admitted(changes, terms.warnings(asked, config.jobs))
+    changes = _held(item, now_ms + slack_ms, rules.kubernetes.mode == "extender") if holds else {}
+    return Admitted(changes, terms.warnings(asked, rules.jobs))
 
 
-def pin(item: Object, config: Config) -> Admitted:
+def pin(item: Object, rules: Rules) -> Admitted:
     """Make its locations required affinity, which then holds whatever becomes of us."""
     changes, spec = {}, pod_of(item)["spec"]
     for pointer, part in (("", item), *([("/spec/template", pod_of(item))] if is_job(item) else [])):
         notes = own(part, "annotations")
         if notes.get(marks.LOCATIONS) != notes.get(marks.PINNED) and (
-            sites := terms.locations(notes, config.site_names)
+            sites := terms.locations(notes, rules.sites)
         ):
             spec = spec | {"affinity": affinity.requiring(spec, sites)}
             changes[_affinity_pointer(item)] = spec["affinity"]
@@ -75,10 +83,10 @@ def _held(item: Object, latest_ms: int, by_extender: bool) -> dict[str, object]:
     return changes
 
 
-def _steered(item: Object, config: Config, bulletin: Bulletin) -> Admitted:
+def _steered(item: Object, rules: Rules, bulletin: Bulletin) -> Admitted:
     """A preference of its own comes first."""
     spec = pod_of(item)["spec"]
-    allowed = terms.locations(said(item, "annotations"), config.site_names) or config.site_names
+    allowed = terms.locations(said(item, "annotations"), rules.sites) or rules.sites
     greenest = [site for site in bulletin.greenest if site in allowed]
     if len(greenest) < 2 or affinity.node_affinity(spec).get(affinity.PREFERRED):
         return Admitted()

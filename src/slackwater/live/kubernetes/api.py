@@ -10,7 +10,7 @@ from lightkube import ConfigError, KubeConfig
 from lightkube.config.client_adapter import Client, ConnectionParams
 
 from slackwater.live.cluster import ClusterError
-from slackwater.live.config import KubernetesKeys
+from slackwater.live.keys import KubernetesKeys
 from slackwater.model.errors import InputError
 
 Object = dict[str, Any]

@@ -20,7 +20,7 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from slackwater.live.config import KubernetesKeys
+from slackwater.live.keys import KubernetesKeys
 from slackwater.live.kubernetes.api import CONFLICT, NOT_FOUND, Api, ApiError, Object, path_of
 from slackwater.model import clock
 from slackwater.model.units import HOUR_MS, MINUTE_MS, SECOND_MS

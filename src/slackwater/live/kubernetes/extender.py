@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from slackwater.live.kubernetes import marks, terms
 from slackwater.live.kubernetes.api import Object
-from slackwater.live.kubernetes.lease import Bulletin
+from slackwater.live.kubernetes.bulletin import Bulletin
 from slackwater.live.kubernetes.objects import is_marked, latest_start_ms, location_of, own
 
 _TOP_SCORE = 10  # the scheduler does not clamp it, and more would override the pod's own preferences

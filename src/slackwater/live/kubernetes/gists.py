@@ -4,15 +4,17 @@ import json
 import re
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from slackwater.formats.hosts.kubernetes import is_kept_for_control_plane, size_of
+from slackwater.formats.json_values import Json
 from slackwater.formats.kubernetes_resources import gpus, pod_requests
+from slackwater.formats.tables.sheet import Origin
 from slackwater.live.cluster import Phase
-from slackwater.live.kubernetes import affinity, terms
+from slackwater.live.kubernetes import affinity, patches, terms
 from slackwater.live.kubernetes.api import Object
 from slackwater.live.kubernetes.objects import (
-    checked,
     controller_of,
     is_held,
     is_job,
@@ -23,6 +25,7 @@ from slackwater.live.kubernetes.objects import (
 )
 from slackwater.model.units import parse_instant_ms
 
+_ORIGIN = Origin(Path("the object"))
 _LEAST_CORES = 0.1  # what Kubernetes itself scores a pod as, if it requests none
 _POD_ENDS = {"Succeeded": Phase.COMPLETED, "Failed": Phase.FAILED}
 _JOB_ENDS = {"Complete": Phase.COMPLETED, "Failed": Phase.FAILED}
@@ -53,7 +56,7 @@ class Unit:
     is_suspended: bool
     is_held: bool
     latest_ms: int | None  # if it carries our marks
-    whole: bytes  # as JSON, only if we may have to patch it
+    to_patch: bytes  # as JSON; empty unless we may have to
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,8 +120,10 @@ def node_gist(node: Object) -> Node:
         for taint in node["spec"].get("taints") or ()
         if taint["effect"] != "PreferNoSchedule" and not taint["key"].startswith("node.kubernetes.io/")
     ]
-    size = Size(*size_of(checked(node)))
-    runs_jobs = size.cores > 0 and not is_kept_for_control_plane(checked(node | {"spec": {"taints": taints}}))
+    size = Size(*size_of(Json(_ORIGIN, node)))
+    runs_jobs = size.cores > 0 and not is_kept_for_control_plane(
+        Json(_ORIGIN, node | {"spec": {"taints": taints}})
+    )
     is_up = is_ready and not node["spec"].get("unschedulable")
     return Node(node["metadata"]["name"], own(node, "labels"), taints, size, runs_jobs, is_up)
 
@@ -127,7 +132,6 @@ def _unit(item: Object, size: Size, pods: int, ending: Phase | None, by_extender
     meta, owner, marked = item["metadata"], controller_of(item), is_marked(item)
     created_ms = parse_instant_ms(meta["creationTimestamp"])
     asked, is_cron = terms.terms_of(item, created_ms), owner.get("kind") == "CronJob"
-    lean = item | {"metadata": meta | {"managedFields": None}}
     return Unit(
         namespace=sys.intern(meta["namespace"]),
         name=meta["name"],
@@ -144,12 +148,14 @@ def _unit(item: Object, size: Size, pods: int, ending: Phase | None, by_extender
         is_suspended=is_job(item) and bool(item["spec"].get("suspend")),
         is_held=is_held(item, by_extender),
         latest_ms=latest_start_ms(item) if marked else None,
-        whole=json.dumps(lean).encode() if marked or (asked.pausable and not ending) else b"",
+        to_patch=json.dumps(patches.what_matters(item)).encode()
+        if marked or (asked.pausable and not ending)
+        else b"",
     )
 
 
 def _size(item: Object) -> Size:
-    asked = pod_requests(checked(pod_of(item)["spec"]))
+    asked = pod_requests(Json(_ORIGIN, pod_of(item)["spec"]))
     return Size(asked["cpu"], asked["memory"] / 2**20, float(gpus(asked)))
 
 

@@ -9,7 +9,7 @@ from threading import Thread
 
 import httpx
 
-from slackwater.live.config import KeplerKeys
+from slackwater.live.keys import KeplerKeys
 from slackwater.live.kubernetes import prometheus
 from slackwater.live.kubernetes.prometheus import STEP_MS, Counter, PrometheusError, Readings, any_of, quoted
 from slackwater.model.units import SECOND_MS, WATT_MS_PER_KWH

@@ -1,4 +1,4 @@
-"""Leader election by a Lease. The leader also posts there what every replica's webhook needs to know."""
+"""Leader election by a Lease."""
 
 import json
 import logging
@@ -10,39 +10,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from secrets import token_hex
-from typing import NamedTuple
 
-from slackwater.live.config import KubernetesKeys
-from slackwater.live.kubernetes.api import CONFLICT, NOT_FOUND, Api, ApiError, Object, path_of
+from slackwater.live.keys import KubernetesKeys
+from slackwater.live.kubernetes.api import CONFLICT, NOT_FOUND, Api, ApiError, Object
+from slackwater.live.kubernetes.bulletin import BULLETIN, RENEWALS, Bulletin, lease_path
 from slackwater.live.status import Status
-from slackwater.model.units import SECOND_MS, parse_instant_ms
+from slackwater.model.units import SECOND_MS
 
-_LEASES = "/apis/coordination.k8s.io/v1/leases"
-_BULLETIN = "slackwater/bulletin"
-RENEWALS = 7  # in one duration
 _TRUSTED_SHARE = 2 / 3  # of its duration: a leader stops well before another may begin
 
 _log = logging.getLogger(__name__)
-
-
-class Bulletin(NamedTuple):
-    holding: bool = False  # someone is there to release what is held
-    greenest: tuple[str, ...] = ()  # sites, in that order
-
-
-def lease_path(keys: KubernetesKeys) -> str:
-    return path_of(_LEASES, keys.namespace, keys.name)
-
-
-def bulletin_of(lease: Object, now_ms: int) -> Bulletin:
-    """That of a dead leader says nothing."""
-    spec, posted = lease.get("spec", {}), lease.get("metadata", {}).get("annotations", {}).get(_BULLETIN)
-    if not (posted and spec.get("holderIdentity")):
-        return Bulletin()
-    if now_ms > parse_instant_ms(spec["renewTime"]) + spec["leaseDurationSeconds"] * SECOND_MS:
-        return Bulletin()
-    holding, greenest = json.loads(posted)
-    return Bulletin(holding, tuple(greenest))
 
 
 class Lease:
@@ -102,7 +79,7 @@ class Lease:
         }
         if holder != self._identity:
             spec |= {"acquireTime": now, "leaseTransitions": spec.get("leaseTransitions", 0) + 1}
-        lease["metadata"].setdefault("annotations", {})[_BULLETIN] = json.dumps(self._bulletin())
+        lease["metadata"].setdefault("annotations", {})[BULLETIN] = json.dumps(self._bulletin())
         self._api.replace(self._path, lease | {"spec": spec})
         self._renewed_s = began_s
 

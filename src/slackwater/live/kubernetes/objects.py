@@ -1,20 +1,10 @@
 """What pods, Jobs and nodes have in common, and what our marks on them mean."""
 
-from pathlib import Path
 
-from slackwater.formats.json_values import Json
-from slackwater.formats.tables.sheet import Origin
 from slackwater.live.kubernetes import marks
 from slackwater.live.kubernetes.api import JOBS, PODS, Object, path_of
 from slackwater.model.errors import InputError
 from slackwater.model.units import parse_instant_ms
-
-_ORIGIN = Origin(Path("the object"))
-
-
-def checked(value: object) -> Json:
-    """For the readers of `formats`."""
-    return Json(_ORIGIN, value)
 
 
 def is_job(item: Object) -> bool:

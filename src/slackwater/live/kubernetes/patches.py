@@ -14,6 +14,24 @@ _TRIES = 5
 _LONGEST_REASON = 1000
 
 
+def what_matters(item: Object) -> Object:
+    """All that this module reads of an object. The rest may be large, and may hold secrets."""
+    meta = _only(item["metadata"], "namespace", "name", "uid", "resourceVersion")
+    meta["labels"] = _only(own(item, "labels"), marks.HELD)
+    meta["annotations"] = _only(own(item, "annotations"), *marks.OF_A_HOLD)
+    whole = pod_of(item)["spec"]
+    spec = _only(whole, "schedulingGates", "affinity", "nodeSelector", "nodeName")
+    spec["volumes"] = [each for each in whole.get("volumes") or () if "persistentVolumeClaim" in each]
+    if not is_job(item):
+        return {"metadata": meta, "spec": spec}
+    status = _only(item.get("status", {}), "startTime", "conditions")
+    return {
+        "metadata": meta,
+        "spec": _only(item["spec"], "suspend") | {"template": {"spec": spec}},
+        "status": status,
+    }
+
+
 def apply(api: Api, item: Object, change: Callable[[Object], Object | None]) -> bool:
     """Return whether it was changed. `item` may be out of date."""
     path, uid = address(item), item["metadata"]["uid"]
@@ -112,6 +130,10 @@ def tell(api: Api, subject: Object, what: str, message: str, now_ms: int) -> Non
 def subject_of(item: Object) -> Object:
     kind = {"kind": "Job", "apiVersion": "batch/v1"} if is_job(item) else {"kind": "Pod", "apiVersion": "v1"}
     return kind | {key: item["metadata"][key] for key in ("namespace", "name", "uid")}
+
+
+def _only(whole: Object, *keys: str) -> Object:
+    return {key: whole[key] for key in keys if key in whole}
 
 
 def _has_started(job: Object) -> bool:

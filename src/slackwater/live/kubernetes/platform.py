@@ -3,11 +3,11 @@
 import logging
 from collections.abc import Callable, Sequence
 from ctypes import c_bool
-from functools import partial
 
 from slackwater.live.children import SPAWN, Child
 from slackwater.live.config import Config
 from slackwater.live.kubernetes.adapter import KubernetesCluster
+from slackwater.live.kubernetes.admission import Rules
 from slackwater.live.kubernetes.api import Api
 from slackwater.live.kubernetes.kepler import Kepler
 from slackwater.live.kubernetes.lease import Lease
@@ -25,6 +25,7 @@ class Kubernetes:
         keys = config.kubernetes
         assert keys
         self._config, self._dry_run, self._api = config, dry_run, Api(keys)
+        self._rules = Rules(keys, config.jobs, config.site_names)
         self._kepler = Kepler(keys.kepler) if keys.kepler else None
         self._listening, self._has_listened = SPAWN.RawValue(c_bool), False
         self._webhook = None if dry_run else self._start_webhook()
@@ -54,7 +55,7 @@ class Kubernetes:
 
     def _start_webhook(self) -> Child[None]:
         self._listening.value = False
-        return Child(partial(_serve_webhook, self._config, self._listening))
+        return Child("kubernetes.webhook:serve_webhook", self._rules, self._listening)
 
     def _keep_webhook_going(self) -> None:
         """One that cannot even start has a fault in its settings."""
@@ -68,9 +69,3 @@ class Kubernetes:
                     raise InputError(f"the webhook cannot start: {error}") from None
                 _log.error("The webhook has stopped, and is started again: %s", error)
             self._webhook = self._start_webhook()
-
-
-def _serve_webhook(config: Config, listening: c_bool) -> None:
-    from slackwater.live.kubernetes.webhook import serve_webhook  # only its own process needs a web server
-
-    serve_webhook(config, listening)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from slackwater.live.cluster import ClusterError
-from slackwater.live.config import KubernetesKeys
+from slackwater.live.keys import KubernetesKeys
 from slackwater.live.kubernetes import marks, patches
 from slackwater.live.kubernetes.api import JOBS, PODS, Api, ApiError, Object
 from slackwater.live.kubernetes.objects import is_marked, latest_start_ms

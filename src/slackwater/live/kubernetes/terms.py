@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from slackwater.live.config import LiveJobKeys
+from slackwater.live.keys import LiveJobKeys
 from slackwater.live.kubernetes import marks
 from slackwater.live.kubernetes.api import Object
 from slackwater.live.kubernetes.objects import controller_of, is_job, pod_of, said

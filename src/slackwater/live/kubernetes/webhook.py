@@ -13,12 +13,12 @@ from functools import partial
 
 from aiohttp import web
 
-from slackwater.live.config import Address, Config
+from slackwater.live.keys import Address
 from slackwater.live.kubernetes import extender
-from slackwater.live.kubernetes.admission import Admitted, admit, pin
+from slackwater.live.kubernetes.admission import Admitted, Rules, admit, pin
 from slackwater.live.kubernetes.api import CRON_JOBS, NODES, Api, ApiError, Object
+from slackwater.live.kubernetes.bulletin import RENEWALS, Bulletin, bulletin_of, lease_path
 from slackwater.live.kubernetes.certificates import Certificates
-from slackwater.live.kubernetes.lease import RENEWALS, Bulletin, bulletin_of, lease_path
 from slackwater.live.kubernetes.mirror import Mirror
 from slackwater.live.kubernetes.schedules import period_ms
 from slackwater.model import clock
@@ -32,14 +32,13 @@ _log = logging.getLogger(__name__)
 _Handler = Callable[[web.Request], Awaitable[web.Response]]
 
 
-def serve_webhook(config: Config, listening: c_bool) -> None:
-    asyncio.run(_Server(config).run(listening))
+def serve_webhook(rules: Rules, listening: c_bool) -> None:
+    asyncio.run(_Server(rules).run(listening))
 
 
 class _Server:
-    def __init__(self, config: Config) -> None:
-        assert config.kubernetes
-        self._config, self._keys, self._api = config, config.kubernetes, Api(config.kubernetes)
+    def __init__(self, rules: Rules) -> None:
+        self._rules, self._keys, self._api = rules, rules.kubernetes, Api(rules.kubernetes)
         self._certificates, self._lease = Certificates(self._api, self._keys), Object()
         self._tls: ssl.SSLContext | None = None
         self._cron_periods_ms = Mirror(self._api, CRON_JOBS, period_ms, threading.Event())
@@ -61,7 +60,7 @@ class _Server:
         routes = {
             "/admit": partial(self._review, partial(self._admit, False)),
             "/admit/namespace": partial(self._review, partial(self._admit, True)),
-            "/pin": partial(self._review, partial(pin, config=self._config)),
+            "/pin": partial(self._review, partial(pin, rules=self._rules)),
         }
         await _listen(self._keys.webhook.listen, routes, MAX_REVIEW_MIB, self._tls)
         gc.freeze()  # or a collection would search all that was imported, in the middle of an answer
@@ -94,7 +93,7 @@ class _Server:
 
     def _admit(self, by_namespace: bool, item: Object) -> Admitted:
         return admit(
-            item, self._config, by_namespace, self._bulletin, self._cron_periods_ms.items, clock.now_ms()
+            item, self._rules, by_namespace, self._bulletin, self._cron_periods_ms.items, clock.now_ms()
         )
 
     def _review(self, decide: Callable[[Object], Admitted], review: Object) -> Object:

@@ -17,7 +17,7 @@ from urllib.parse import urlsplit
 
 from prometheus_client import generate_latest
 
-from slackwater.live.config import Address
+from slackwater.live.keys import Address
 from slackwater.live.monitoring.document import status_json
 from slackwater.live.monitoring.metrics import registry_of
 from slackwater.live.monitoring.page import status_page

@@ -4,7 +4,8 @@ import time
 from collections.abc import Sequence
 
 from slackwater.live.cluster import ClusterError, Host, Order, Work
-from slackwater.live.config import Config, SlurmKeys
+from slackwater.live.config import Config
+from slackwater.live.keys import SlurmKeys
 from slackwater.live.slurm.orders import updates_for
 from slackwater.live.slurm.sinfo import list_hosts
 from slackwater.live.slurm.squeue import list_jobs

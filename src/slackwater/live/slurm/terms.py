@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from slackwater.live.config import Config, SlurmKeys
+from slackwater.live.config import Config
+from slackwater.live.keys import SlurmKeys
 from slackwater.live.slurm.marks import mark_in
 from slackwater.live.slurm.squeue import Record
 from slackwater.live.slurm.times import DEADLINE_MARGIN_MS

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from slackwater.grid import pull
-from slackwater.grid.providers import PROVIDERS, series_name
+from slackwater.grid import names_a_series, pull
+from slackwater.grid.providers import series_name
 from slackwater.grid.store import open_store, store_path
 from slackwater.live.slurm.sbatch.arguments import HETEROGENEOUS
 from slackwater.live.slurm.times import DEADLINE_MARGIN_MS, instant_s, limit_ms
@@ -77,8 +77,7 @@ def _instant_ms(settings: Mapping[str, str], name: str, now_s: int) -> int:
 
 
 def _pull_if_stale(grid: Path, now_ms: int, say: Callable[[str], None]) -> None:
-    provider, colon, _ = grid.name.partition(":")
-    if not colon or provider.lower() not in PROVIDERS or grid.exists():
+    if not names_a_series(grid):
         return
     try:
         with open_store(store_path()) as store:
