@@ -9,7 +9,6 @@ from slackwater.live.config import Config
 from slackwater.live.kubernetes.adapter import KubernetesCluster
 from slackwater.live.kubernetes.admission import Rules
 from slackwater.live.kubernetes.api import Api
-from slackwater.live.kubernetes.kepler import Kepler
 from slackwater.live.kubernetes.lease import Lease
 from slackwater.live.platforms import LedgerLock
 from slackwater.live.status import Status
@@ -26,7 +25,11 @@ class Kubernetes:
         assert keys
         self._config, self._dry_run, self._api = config, dry_run, Api(keys)
         self._rules = Rules(keys, config.jobs, config.site_names)
-        self._kepler = Kepler(keys.kepler) if keys.kepler else None
+        self._kepler = None
+        if keys.kepler:
+            from slackwater.live.kubernetes.kepler import Kepler
+
+            self._kepler = Kepler(keys.kepler)
         self._listening, self._has_listened = SPAWN.RawValue(c_bool), False
         self._webhook = None if dry_run else self._start_webhook()
         self._election = LedgerLock(config, dry_run) if dry_run else Lease(self._api, keys, status, alive)
