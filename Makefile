@@ -14,7 +14,7 @@ test: .venv/installed
 	$(BIN)/pytest -n auto $(TESTS)
 
 test-live: .venv/installed .playground/installed
-	$(BIN)/pytest -m live
+	$(BIN)/pytest -m live -n 2 --dist loadfile
 
 playground: .venv/installed .playground/installed
 	@PYTHONPATH=tests $(BIN)/python -m playground
@@ -31,10 +31,11 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmarks: .venv/installed
+benchmarks: .venv/installed .playground/installed
 	$(BIN)/python benchmarks/replay.py
 	$(BIN)/python benchmarks/planner.py
 	$(BIN)/python benchmarks/ledger.py
+	PYTHONPATH=tests $(BIN)/python benchmarks/held_pods.py
 
 lock: .venv/installed
 	$(BIN)/pip install --quiet uv
