@@ -1,6 +1,5 @@
 """What pods, Jobs and nodes have in common, and what our marks on them mean."""
 
-
 from slackwater.live.kubernetes import marks
 from slackwater.live.kubernetes.api import JOBS, PODS, Object, path_of
 from slackwater.model.errors import InputError

@@ -1,0 +1,169 @@
+"""What is read from objects, with no cluster."""
+
+import json
+
+import pytest
+
+from live.kubernetes.harbour import job, pod
+from slackwater.live.keys import KubernetesKeys, LiveJobKeys
+from slackwater.live.kubernetes import affinity, extender, gists, marks, schedules
+from slackwater.live.kubernetes.admission import Rules, admit
+from slackwater.live.kubernetes.bulletin import BULLETIN, Bulletin, bulletin_of
+from slackwater.live.kubernetes.nodes import Nodes
+from slackwater.model.units import HOUR_MS, MINUTE_MS, format_instant, parse_instant_ms
+
+NOW_MS = parse_instant_ms("2024-05-01")
+RULES = Rules(KubernetesKeys(), LiveJobKeys(), ["a", "b"])
+HOLDING = Bulletin(True, ("b", "a"))
+
+
+def admitted(item, bulletin=HOLDING, cron_periods_ms=None):
+    return admit(item, RULES, True, bulletin, cron_periods_ms or {}, NOW_MS)
+
+
+def slack_h(item, **options):
+    notes = admitted(item, **options).changes.get("/metadata/annotations")
+    return (parse_instant_ms(notes[marks.LATEST_START]) - NOW_MS) / HOUR_MS if notes else 0
+
+
+def owned(item, kind):
+    item["metadata"]["ownerReferences"] = [{"kind": kind, "uid": "u", "name": "o", "controller": True}]
+    return item
+
+
+@pytest.mark.parametrize(
+    ("notes", "hours"),
+    [
+        ({}, 24),
+        ({"slack": " 90 Minutes "}, 1.5),
+        ({"slack": "1h30m"}, 1.5),
+        ({"slack": "30d"}, 7 * 24),
+        ({"deadline": "2024-05-01T12:00:00+02:00", "duration": "2h"}, 8),
+        ({"deadline": "2024-05-03", "duration": "2h"}, 46),
+        ({"deadline": "10h", "duration": "2h", "slack": "3h"}, 3),
+        ({"deadline": "1h", "duration": "2h"}, 0),
+    ],
+)
+def test_the_least_limit_is_the_slack(notes, hours):
+    assert (
+        slack_h(pod("x", None, notes={f"slackwater/{key}": value for key, value in notes.items()})) == hours
+    )
+
+
+@pytest.mark.parametrize(
+    ("notes", "words"),
+    [
+        ({"slackwater/slak": "1h"}, "slackwater/slack"),
+        ({"Slackwater/Slack": "1h"}, "slackwater/slack"),
+        ({marks.SLACK: "6"}, "not a duration"),
+        ({marks.DEADLINE: "01/05/2024"}, "not a time"),
+        ({marks.PAUSABLE: "maybe"}, '"true" or "false"'),
+    ],
+)
+def test_a_mistake_is_a_warning_and_holds_nothing(notes, words):
+    answer = admitted(pod("x", None, notes=notes))
+    assert (answer.changes, words in answer.warnings[0]) == ({}, True)
+
+
+def test_a_deadline_is_not_kept_blindly():
+    item = job("x", None)
+    item["spec"]["template"]["metadata"]["annotations"] = {marks.DEADLINE: "10h"}
+    assert "needs slackwater/duration" in admitted(item).warnings[0]
+    item["spec"]["activeDeadlineSeconds"] = 3600
+    assert slack_h(item) == 9
+
+
+def test_what_another_controller_waits_for_is_held_only_by_its_own_label():
+    assert slack_h(owned(pod("executor"), "Pod")) == slack_h(pod("hook", notes={"helm.sh/hook": "test"})) == 0
+    assert slack_h(owned(pod("step", labels={marks.ENABLED: "true"}), "Workflow")) == 1
+    assert slack_h(owned(job("part", labels={marks.ENABLED: "true"}), "JobSet")) == 0
+
+
+def test_nothing_is_held_with_no_one_to_release_it():
+    spec = {"holderIdentity": "x", "renewTime": format_instant(NOW_MS), "leaseDurationSeconds": 15}
+    lease = {"metadata": {"annotations": {BULLETIN: json.dumps(HOLDING)}}, "spec": spec}
+    assert slack_h(pod("x"), bulletin=bulletin_of(lease, NOW_MS + 15_000)) == 1
+    assert slack_h(pod("x"), bulletin=bulletin_of(lease, NOW_MS + 15_001)) == 0
+
+
+@pytest.mark.parametrize(
+    ("schedule", "minutes"),
+    [
+        ("*/20 * * * *", 20),
+        ("0 9,17 * * MON-FRI", 8 * 60),
+        ("CRON_TZ=Asia/Tokyo 0 2 ? * *", 24 * 60),
+        ("@weekly", 7 * 24 * 60),
+        ("@every 1h30m", 90),
+        ("0 0 30 2 *", 0),
+        ("whenever", 0),
+    ],
+)
+def test_a_schedules_shortest_gap(schedule, minutes):
+    assert schedules.period_ms({"spec": {"schedule": schedule}}) == minutes * MINUTE_MS
+
+
+def test_a_run_of_a_cron_job_that_is_not_known_yet_is_not_held():
+    run = owned(job("x", "24h", notes={marks.DURATION: "2h"}), "CronJob")
+    assert (slack_h(run), slack_h(run, cron_periods_ms={"u": 10 * HOUR_MS})) == (0, 7)
+
+
+def node(name, labels, taints=()):
+    status = {"allocatable": {"cpu": "4", "memory": "1Gi"}}
+    return {"metadata": {"name": name, "labels": labels}, "spec": {"taints": list(taints)}, "status": status}
+
+
+GPU_ONLY = {"key": "gpu", "value": "yes", "effect": "NoSchedule"}
+NODES = [
+    node("both", {"location": "a", marks.REGION: "b", "generation": "4"}),
+    node("tainted", {marks.REGION: "b", "generation": "6"}, [GPU_ONLY]),
+    node("elsewhere", {"location": "c"}),
+]
+
+
+def required(operator, *values):
+    term = {"matchExpressions": [{"key": "generation", "operator": operator, "values": list(values)}]}
+    return {"affinity": {"nodeAffinity": {affinity.REQUIRED: {"nodeSelectorTerms": [term]}}}}
+
+
+@pytest.mark.parametrize(
+    ("spec", "sites"),
+    [
+        ({"tolerations": []}, "a"),
+        ({"tolerations": [GPU_ONLY]}, "ab"),
+        ({"tolerations": [GPU_ONLY | {"value": "no"}]}, "a"),
+        ({"nodeSelector": {"generation": "6"}}, "b"),
+        (required("Gt", "4"), "b"),
+        (required("NotIn", "6"), "a"),
+        (required("DoesNotExist"), ""),
+        ({"affinity": affinity.requiring({}, ["b"])}, "b"),
+    ],
+)
+def test_the_sites_where_a_pod_could_run(spec, sites):
+    wanted = affinity.constraints({"tolerations": [{"operator": "Exists"}]} | spec)
+    assert Nodes(map(gists.node_gist, NODES), ["a", "b"]).sites_for(json.dumps(wanted)) == tuple(sites)
+
+
+def test_of_a_held_pod_no_secret_is_kept():
+    item = pod("x", schedulingGates=[{"name": marks.GATE}], notes={"token": "hunter2"})
+    item["metadata"] |= {"uid": "u", "namespace": "n", "creationTimestamp": format_instant(NOW_MS)}
+    item["spec"]["containers"][0]["env"] = [{"name": "PASSWORD", "value": "hunter2"}]
+    gist = gists.pod_gist(item, by_extender=False)
+    assert gist.unit.is_held
+    assert "hunter2" not in repr(gist)
+
+
+def test_the_extender_gives_whole_scores_up_to_ten_to_every_node_of_a_site():
+    call = {
+        "Pod": pod("x", notes={marks.SITE: "b"}),
+        "Nodes": None,
+        "NodeNames": ["a-1", "b-1", "b-2", "new"],
+    }
+    scores = extender.prioritized(call, HOLDING, {"a-1": "a", "b-1": "b", "b-2": "b"})
+    assert json.dumps([each["Score"] for each in scores]) == "[0, 10, 10, 0]"
+
+
+def test_the_extender_lets_an_overdue_pod_pass():
+    held = pod("x", notes={marks.LATEST_START: format_instant(NOW_MS)})
+    call = {"Pod": held, "Nodes": None, "NodeNames": ["a-1"]}
+    assert extender.filtered(call, HOLDING, NOW_MS - 1)["NodeNames"] == []
+    assert extender.filtered(call, HOLDING, NOW_MS) == {"NodeNames": ["a-1"]}
