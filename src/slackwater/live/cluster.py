@@ -104,9 +104,6 @@ class Order:
 class Cluster(Protocol):
     """Any method may raise ClusterError. The loop asks again, and gives a release again until it shows."""
 
-    def wait(self, timeout_s: float) -> None:
-        """Return when there may be changes, or after that long."""
-
     def changes(self) -> list[Work]:
         """Jobs that are new or differ since the last call; at first, all. Each is last listed as ended."""
 

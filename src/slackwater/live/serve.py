@@ -22,7 +22,7 @@ from slackwater.model import clock
 from slackwater.model.units import SECOND_MS
 from slackwater.study.policies import find_policy
 
-_SHORTEST_STEP_S, _LONGEST_STEP_S = 0.25, 1.0  # the first gathers a burst of arrivals into one call
+_STEP_S, _SHORTEST_STEP_S = 1.0, 0.1  # a second gathers a burst of arrivals into one call of the policy
 _HUNG_S = 120
 _FIRST_PULL_S = 15  # after which work is released for want of data
 
@@ -92,7 +92,7 @@ class _Server:
                     _log.error("The cluster cannot be read: %s", error)
         troubles = {Trouble.CLUSTER: trouble} if trouble else {}
         self._status = replace(self._standby, at_ms=clock.now_ms(), troubles=troubles)
-        time.sleep(_LONGEST_STEP_S if trouble else _SHORTEST_STEP_S)
+        time.sleep(_STEP_S if trouble else _SHORTEST_STEP_S)
 
     def _lead(self, platform: Platform, cluster: Cluster) -> None:
         config, dry_run = self._config, self._dry_run
@@ -106,9 +106,8 @@ class _Server:
             while not self._stopping and platform.leads():
                 controller.step(now_ms := clock.now_ms())
                 self._stepped_s = time.monotonic()
-                if not self._status.leading or now_ms >= self._status.at_ms + SECOND_MS * _LONGEST_STEP_S:
+                if not self._status.leading or now_ms >= self._status.at_ms + SECOND_MS * _STEP_S:
                     self._status = estimator.added_to(snapshot(self._standby, controller, now_ms))
-                until_s = self._stepped_s + (controller.next_step_ms() - clock.now_ms()) / SECOND_MS
-                time.sleep(min(max(until_s - time.monotonic(), 0.01), _SHORTEST_STEP_S))
-                cluster.wait(min(max(until_s - time.monotonic(), 0), _LONGEST_STEP_S - _SHORTEST_STEP_S))
+                pause_s = (controller.next_step_ms() - clock.now_ms()) / SECOND_MS
+                time.sleep(min(max(pause_s, _SHORTEST_STEP_S), _STEP_S))
         _log.info("No longer leading.")

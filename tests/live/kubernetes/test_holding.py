@@ -170,6 +170,18 @@ def test_a_cron_jobs_run_is_over_before_the_next(port, policy):
     assert 3 < start.at_s - parse_instant_ms(first["metadata"]["creationTimestamp"]) / 1000 < 10
 
 
+def test_outlandish_work_does_not_stop_the_holding_of_other_work(port, server):
+    port.create(job("endless", notes={marks.DURATION: "0s"}, spec={"activeDeadlineSeconds": 2**63 - 1}))
+    port.create(job("wide", cores=9e15, spec={"parallelism": 2**31 - 1}))
+    forged = {marks.LATEST_START: "9999-12-31T00:00:00Z"}
+    port.create(pod("forged", notes=forged, schedulingGates=[{"name": marks.GATE}]))
+    port.create(pod("plain"))
+    held = eventually(lambda: (now := server.status["held"]) and now[-1]["id"].endswith("forged") and now)
+    assert held[-1]["latest_ms"] - held[-1]["submitted_ms"] == 7 * 24 * 3_600_000
+    assert port.stays_held("plain", 6)
+    assert not server.status["troubles"]
+
+
 def test_a_deadline_leaves_time_to_run(port):
     made = port.create(pod("x", None, notes={marks.DEADLINE: "30h", marks.DURATION: "2h"}))
     assert slack_s(made) == pytest.approx(28 * 3600, abs=1)

@@ -140,7 +140,15 @@ def required(operator, *values):
 )
 def test_the_sites_where_a_pod_could_run(spec, sites):
     wanted = affinity.constraints({"tolerations": [{"operator": "Exists"}]} | spec)
-    assert Nodes(map(gists.node_gist, NODES), ["a", "b"]).sites_for(json.dumps(wanted)) == tuple(sites)
+    assert Nodes(map(gists.node_gist, NODES), ["a", "b"]).sites_for(
+        json.dumps(wanted), gists.Size(4, 0, 0)
+    ) == tuple(sites)
+
+
+@pytest.mark.parametrize("size", [(4.5, 0, 0), (1, 2048, 0), (1, 0, 1)])
+def test_a_pod_must_fit_one_node(size):
+    nodes = Nodes(map(gists.node_gist, NODES), ["a", "b"])
+    assert nodes.sites_for(json.dumps(affinity.constraints({})), gists.Size(*size)) == ()
 
 
 def test_of_a_held_pod_no_secret_is_kept():

@@ -307,7 +307,6 @@ def test_slurm_is_asked_once_in_each_poll(slurm, configure):
     cluster = SlurmCluster(configure(slurm={"poll": "30s"}))
     cluster.changes()
     slurm.submit("--hold")
-    cluster.wait(0.1)
     assert (cluster.changes(), [host.name for host in cluster.hosts()]) == ([], ["n1", "n2"])
 
 

@@ -27,10 +27,9 @@ class KubernetesCluster:
     def __init__(self, config: Config, api: Api, dry_run: bool) -> None:
         assert config.kubernetes
         self._config, self._keys = config, config.kubernetes
-        self._stopped, self._changed = threading.Event(), threading.Event()
-        mirror = partial(Mirror, api, stopped=self._stopped, on_change=self._changed.set)
-        self._pods: Mirror[Pod] = mirror(PODS, partial(pod_gist, by_extender=self._keys.mode == "extender"))
-        self._jobs: Mirror[Unit] = mirror(JOBS, job_gist)
+        self._stopped, by_extender = threading.Event(), self._keys.mode == "extender"
+        self._pods = Mirror(api, PODS, partial(pod_gist, by_extender=by_extender), self._stopped)
+        self._jobs = Mirror(api, JOBS, job_gist, self._stopped)
         self._node_mirror = Mirror(api, NODES, node_gist, self._stopped)
         self._cron_periods_ms = Mirror(api, CRON_JOBS, period_ms, self._stopped)
         self._namespaces = Mirror(api, NAMESPACES, _name_if_enabled, self._stopped)
@@ -43,12 +42,8 @@ class KubernetesCluster:
         self._listed: dict[str, Work] = {}  # until they end
         self._ended: set[str] = set()  # until they are deleted
 
-    def wait(self, timeout_s: float) -> None:
-        self._changed.wait(timeout_s)
-
     def changes(self) -> list[Work]:
         self._require_up_to_date()
-        self._changed.clear()
         if self._node_mirror.changes():
             self._nodes = Nodes(list(self._node_mirror.items.values()), self._config.site_names)
         if self._namespaces.changes():
@@ -82,12 +77,10 @@ class KubernetesCluster:
 
     def carry_out(self, orders: Sequence[Order]) -> None:
         assert self._courier
-        strict = self._keys.strict_sites
-        selectors = {site: self._nodes.selector_for(site) for site in self._nodes.at if strict}
         for order in orders:
             item = partial(self._to_patch, order.key)
             if order.action is Action.RELEASE:
-                selector = selectors.get(order.site or "")
+                selector = self._selector(order) if self._keys.strict_sites else None
                 change = partial(patches.release, reason=order.reason, site=order.site, selector=selector)
                 errand = Errand(item, change, ("Released", order.reason))
             elif order.action is Action.PAUSE:
@@ -130,18 +123,23 @@ class KubernetesCluster:
             phase = Phase.HELD
         else:
             phase = Phase.RUNNING if any(stint.to_ms is None for stint in stints) else Phase.QUEUED
-        self._listed[uid] = work = Work(self._request(uid, unit, before), phase, tuple(stints))
+        self._listed[uid] = work = Work(self._request(uid, unit, before, now_ms), phase, tuple(stints))
         if phase.ended:
             self._ended.add(uid)
             self._stints.pop(uid, None)
             del self._listed[uid]
         return None if work == before else work
 
-    def _request(self, uid: str, unit: Unit, before: Work | None) -> Request:
+    def _request(self, uid: str, unit: Unit, before: Work | None, now_ms: int) -> Request:
         """What it asked for stands, but a pause or its owner may move its latest start."""
+        since_ms = now_ms if unit.terms.pausable else unit.created_ms
+        marked_ms = unit.latest_ms and min(unit.latest_ms, since_ms + self._config.jobs.max_slack)
         if before:
-            return replace(before.request, latest_ms=unit.latest_ms or before.request.latest_ms)
-        latest_ms = unit.latest_ms or self._latest_ms(unit)
+            return replace(before.request, latest_ms=marked_ms or before.request.latest_ms)
+        latest_ms, sites = (
+            marked_ms or self._latest_ms(unit),
+            self._nodes.sites_for(unit.constraints, unit.size),
+        )
         return Request(
             key=uid,
             id=f"{unit.namespace}/{unit.name}",
@@ -153,8 +151,8 @@ class KubernetesCluster:
             latest_ms=latest_ms,
             deadline_ms=unit.terms.deadline_ms,
             pausable=unit.terms.pausable and latest_ms is not None,
-            sites=self._nodes.sites_for(unit.constraints),
-            movable=latest_ms is not None,
+            sites=sites,
+            movable=latest_ms is not None and bool(sites),
             name=unit.family,
             namespace=unit.namespace,
         )
@@ -166,6 +164,13 @@ class KubernetesCluster:
         period = self._cron_periods_ms.items.get(unit.cron_job, 0) if unit.cron_job else None
         slack_ms = terms.slack_ms(unit.terms, self._config.jobs, unit.created_ms, period)
         return unit.created_ms + slack_ms if slack_ms else None
+
+    def _selector(self, order: Order) -> dict[str, str] | None:
+        """Only for a site that still has a node for it."""
+        unit = self._units.get(order.key)
+        if not unit or order.site not in self._nodes.sites_for(unit.constraints, unit.size):
+            return None
+        return self._nodes.selector_for(str(order.site))
 
     def _to_patch(self, uid: str) -> Object | None:
         pod = self._pods.items.get(uid)

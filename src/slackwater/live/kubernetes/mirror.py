@@ -13,18 +13,13 @@ _log = logging.getLogger(__name__)
 
 
 class Mirror(Generic[_Gist]):
-    """`gist` boils an object down. `on_change` is called from the mirror's own thread."""
+    """`gist` boils an object down."""
 
     def __init__(
-        self,
-        api: Api,
-        collection: str,
-        gist: Callable[[Object], _Gist],
-        stopped: threading.Event,
-        on_change: Callable[[], None] = lambda: None,
+        self, api: Api, collection: str, gist: Callable[[Object], _Gist], stopped: threading.Event
     ) -> None:
         self._api, self._collection, self._gist = api, collection, gist
-        self._stopped, self._on_change = stopped, on_change
+        self._stopped = stopped
         self.items: dict[str, _Gist] = {}  # by uid
         self._changes: dict[str, tuple[_Gist, bool]] = {}
         self._lock, self._tracks = threading.Lock(), False
@@ -99,4 +94,3 @@ class Mirror(Generic[_Gist]):
                 self.items.pop(uid, None)
             if self._tracks:
                 self._changes[uid] = gist, present
-        self._on_change()

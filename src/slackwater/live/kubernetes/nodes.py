@@ -3,9 +3,10 @@
 import json
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from operator import le
 
 from slackwater.live.kubernetes import affinity
-from slackwater.live.kubernetes.gists import Node
+from slackwater.live.kubernetes.gists import Node, Size
 from slackwater.live.kubernetes.objects import location_of
 
 
@@ -18,17 +19,21 @@ class Nodes:
             _label, site = location_of(node.labels) or ("", "")
             if node.runs_jobs and (site := sites[0] if len(sites) == 1 else site) in self.at:
                 self.at[site].append(node)
+        self.selector_for = lru_cache(self._selector_for)
         self.sites_for = lru_cache(maxsize=4096)(self._sites_for)
 
-    def selector_for(self, site: str) -> dict[str, str] | None:
+    def _selector_for(self, site: str) -> dict[str, str] | None:
         """None unless all its nodes are placed by one label."""
         labels = {location_of(node.labels) for node in self.at[site]}
         return dict([label]) if len(labels) == 1 and (label := labels.pop()) else None
 
-    def _sites_for(self, constraints: str) -> tuple[str, ...]:
+    def _sites_for(self, constraints: str, size: Size) -> tuple[str, ...]:
         wanted = json.loads(constraints)
         return tuple(
             site
             for site, nodes in self.at.items()
-            if any(affinity.admits(wanted, node.labels, node.taints) for node in nodes)
+            if any(
+                all(map(le, size, node.size)) and affinity.admits(wanted, node.labels, node.taints)
+                for node in nodes
+            )
         )

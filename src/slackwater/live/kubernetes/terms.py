@@ -16,6 +16,7 @@ _SERVICES = ("ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", 
 _KUEUE, _HELM_HOOK = "kueue.x-k8s.io/queue-name", "helm.sh/hook"
 _THEIRS = (marks.SLACK, marks.DEADLINE, marks.DURATION, marks.LOCATIONS, marks.PAUSABLE)
 _OURS = (*marks.OF_A_HOLD, marks.PINNED)
+_LONGEST_LIMIT_S = 2**31  # some write the largest number that there is, for none
 _OF_A_PERIOD = 0.9  # a CronJob's run should be over within this much of it
 
 
@@ -64,7 +65,7 @@ def terms_of(item: Object, created_ms: int) -> Terms:
     limits_s = [
         each["activeDeadlineSeconds"] for each in (item["spec"], spec) if "activeDeadlineSeconds" in each
     ]
-    limit_ms, key = min(limits_s) * SECOND_MS if limits_s else None, ""
+    limit_ms, key = min(*limits_s, _LONGEST_LIMIT_S) * SECOND_MS if limits_s else None, ""
     try:
         for key in notes:
             if key.lower().startswith("slackwater/") and key not in (*_THEIRS, *_OURS):

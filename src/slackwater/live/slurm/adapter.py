@@ -25,9 +25,6 @@ class SlurmCluster:
         self._unsent: list[Order] = []  # while slurmctld is away
         self._failure = ""
 
-    def wait(self, timeout_s: float) -> None:
-        time.sleep(max(min(timeout_s, self._next_poll_s - time.monotonic()), 0))
-
     def changes(self) -> list[Work]:
         """After a poll has failed, this fails until the next, since silence would say that all is well."""
         if time.monotonic() < self._next_poll_s:
