@@ -39,6 +39,7 @@ class Stage:
     def __init__(self, hosts):
         self.machines, self.now_ms, self.is_down = hosts, START_MS, False
         self.works, self.starts, self.orders = {}, {}, []
+        self.forced_sites = {}
         self._left_ms, self._changed, self._sites = {}, {}, {}
 
     def submit(self, key, runs=1, slack=24, cores=1, gated=True, **more):
@@ -65,6 +66,9 @@ class Stage:
             self._stop(min(self._running(), key=self._end_ms), Phase.COMPLETED)
         self.now_ms = to_ms
 
+    def edit(self, key, **changes):
+        self._set(replace(self.works[key], request=replace(self.works[key].request, **changes)))
+
     def reconnect(self):
         self._changed = dict(self.works)
 
@@ -84,7 +88,7 @@ class Stage:
         for order in orders:
             work = self.works[order.key]
             if order.action is Action.RELEASE and work.phase is Phase.HELD:
-                self.start(order.key, order.site)
+                self.start(order.key, self.forced_sites.get(order.key, order.site))
             elif order.action is Action.PAUSE:
                 self._stop(replace(work, request=replace(work.request, latest_ms=order.until_ms)), Phase.HELD)
 

@@ -38,6 +38,36 @@ def test_a_restart_neither_loses_nor_doubles_energy(rehearse, how):
     assert column(live, OUTCOMES, "state") == ["completed"] * 3
 
 
+def test_a_kill_loses_nothing_when_services_have_changed(rehearse):
+    live = rehearse(FLAT)
+    live.submit("j", runs=0.25)
+    live.until(0.5).kill()
+    live.stage.machines[0] = Host("a-0", "a", 4, service_cores=2)
+    live.lead()
+    live.until(2).stop()
+    assert run_of(live).energy_kwh == pytest.approx(0.1 + 0.25 * 0.025 + 0.15)
+
+
+def test_a_job_that_ends_while_the_cluster_is_unreachable_is_charged_only_until_then(rehearse):
+    live = rehearse(FLAT)
+    live.submit("j", runs=1.5)
+    live.until(0.5).stage.is_down = True
+    live.until(4).stage.is_down = False
+    live.until(5).stop()
+    assert run_of(live).energy_kwh == pytest.approx(0.5 + 1.5 * 0.025)
+
+
+def test_a_correction_by_hand_stands(rehearse, tmp_path):
+    live = rehearse(FLAT).until(2)
+    write_grid(tmp_path / "revised.csv", [110, 100])
+    options = "--site", "a", "--grid", tmp_path / "revised.csv"
+    subprocess.run(
+        [sys.executable, "-m", "slackwater", "ledger", "correct", live.ledger, *options], check=True
+    )
+    live.until(3).stop()
+    assert run_of(live).carbon_kg == pytest.approx(0.1 * (0.11 + 0.1 + 0.1))
+
+
 def test_a_long_absence_is_left_unstated(rehearse):
     live = rehearse(FLAT)
     live.submit("j", runs=9)

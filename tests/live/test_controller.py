@@ -166,6 +166,7 @@ def test_a_release_that_was_lost_is_given_again(rehearse):
     live.submit("j")
     live.until(4.9).stage.is_down = True
     assert Trouble.CLUSTER in live.until(5.2).controller.troubles
+    assert len(live.controller.roster.not_yet_released()) == 1
     live.stage.is_down = False
     assert live.until(5.25).started == {"j": 5.25}
     assert live.controller.roster.releases == {Cause.POLICY: 1}
@@ -178,6 +179,39 @@ def test_a_job_that_its_owner_releases_is_not_ours_to_claim(rehearse):
     live.until(8).stop()
     assert "Released from outside" in told(live, "j")
     assert estimate(live.config, False, at(8)).saving_kg == 0
+
+
+def test_nor_is_one_whose_latest_start_it_brings_forward(rehearse):
+    live = rehearse(DIP)
+    live.submit("j")
+    live.until(2).stage.edit("j", latest_ms=1)
+    live.until(8).stop()
+    assert (live.started, column(live, RELEASES, "cause")) == ({"j": 2}, ["outside"])
+
+
+def test_the_saving_is_of_what_was_done_and_not_of_what_was_meant(rehearse):
+    live = rehearse({"a": [300] * 60, "b": [100] * 60}, policy="planner", jobs={"home": "a"})
+    live.stage.forced_sites["spilled"] = "a"
+    live.submit("spilled", cores=2)
+    live.submit("moved", cores=1)
+    live.until(2).stop()
+    assert [order.site for order in live.stage.orders] == ["b", "b"]
+    assert estimate(live.config, False, at(2)).saving_kg == pytest.approx(0.025 * (0.3 - 0.1))
+
+
+def test_a_new_policy_gets_no_credit_for_earlier_jobs(rehearse):
+    live = rehearse(DIP, policy="run-now")
+    live.submit("j")
+    live.until(8).stop()
+    assert estimate(rehearse(DIP).config, False, at(8)).saving_kg == 0
+
+
+def test_the_wait_for_an_owners_begin_time_saves_nothing(rehearse):
+    live = rehearse(DIP, dry_run=True)
+    live.submit("j", earliest_ms=at(5))
+    live.until(5).stage.start("j")
+    live.until(8).stop()
+    assert estimate(live.config, True, at(8)).saving_kg == 0
 
 
 def test_a_job_stays_within_its_sites(rehearse):
@@ -204,6 +238,14 @@ def test_only_a_job_that_allows_it_is_paused_and_only_within_its_slack(rehearse)
     assert stints["other"] == [(at(0), at(4))]
     assert stints["pausable"] == [(at(0), at(2)), (at(5) - 1000, at(7) - 1000)]
     assert verified(live.ledger, replayed=True).runs[0].energy_kwh == pytest.approx(1.2 + 8 * 0.025)
+
+
+def test_the_saving_counts_pauses(rehearse):
+    grid = [100, 100, 400, 400, *[100] * 60]
+    live = rehearse(grid, policy={"use": "threshold", "limit": "200 g/kWh"}, jobs={"pausable": True})
+    live.submit("j", runs=4, pausable=True)
+    live.until(8).stop()
+    assert estimate(live.config, False, at(8)).saving_kg == pytest.approx(2 * 0.025 * (0.4 - 0.1))
 
 
 def test_a_dry_run_orders_nothing_and_estimates_the_saving(rehearse):

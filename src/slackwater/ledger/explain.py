@@ -78,7 +78,8 @@ def _happened(story: Story) -> Iterator[str]:
         yield "It has not ended yet."
         return
     text = f"{format_instant(outcome['finished_ms'])}  {ended.get(outcome['state'], outcome['state'])}"
-    text += f" after waiting {format_duration(outcome['wait_ms'] or 0)} in all"
+    if outcome["wait_ms"] is not None:
+        text += f" after waiting {format_duration(outcome['wait_ms'])} in all"
     text += ", which is late." if outcome["late"] else "."
     yield text + (f" Its host failed {counted(outcome['failures'], 'time')}." if outcome["failures"] else "")
 

@@ -40,7 +40,7 @@ def jobs_that_ran(ledger: Ledger, submitted: Range | None = None) -> tuple[pa.Ta
     jobs, outcomes = requests.filter(ran), outcomes.filter(ran[ended])
     for name, theirs in (("started_ms", "started_ms"), ("ran_ms", "ran_ms"), ("ran_at", "site")):
         jobs = jobs.append_column(name, outcomes[theirs])
-    return jobs.sort_by("submitted_ms"), dict(Counter(cause[~ran]))
+    return _from_their_begin_times(jobs).sort_by("submitted_ms"), dict(Counter(cause[~ran]))
 
 
 def as_job_log(ledger: Ledger, jobs: pa.Table, skipped: dict[str, int]) -> JobLog:
@@ -70,6 +70,16 @@ def as_job_log(ledger: Ledger, jobs: pa.Table, skipped: dict[str, int]) -> JobLo
         platform=ledger.about["origin"],
         **{name: _labels(jobs[name]) for name in _LABELS},  # type: ignore[arg-type]
     )
+
+
+def _from_their_begin_times(jobs: pa.Table) -> pa.Table:
+    """No replay may start a job before its owner would have."""
+    delay_ms = (numbers(jobs["earliest_ms"].cast(pa.int64()), 0) - numbers(jobs["submitted_ms"])).clip(min=0)
+    moved = {
+        "submitted_ms": numbers(jobs["submitted_ms"]) + delay_ms,
+        "slack_ms": (numbers(jobs["slack_ms"], 0) - delay_ms).clip(min=0),
+    }
+    return pa.table({name: moved.get(name, jobs[name]) for name in jobs.column_names})
 
 
 def _labels(column: pa.ChunkedArray) -> Labels | None:

@@ -69,14 +69,14 @@ class Writer:
         with self.together():
             self._chain.append("policy", run, about)
 
-    def grid(self, site: str, grid: Grid, period: Range) -> int:
+    def grid(self, site: str, grid: Grid, period: Range, **about: object) -> int:
         """Return how many steps that were recorded before have been corrected."""
         with self.together():
             for record in self.ledger.signal_records(site, "grid", (period[0] - 31 * DAY_MS, NEVER_MS)):
                 if (before := IntensityKind(**record.facts["kind"])).differs_from(grid.kind):
                     raise InputError(f"{grid.source} is {grid.kind}, but the ledger's signal is {before}.")
             steps = grid.g_per_kwh.between(*period)
-            return self.signal(site, "grid", steps, source=grid.source, kind=asdict(grid.kind))
+            return self.signal(site, "grid", steps, source=grid.source, kind=asdict(grid.kind), **about)
 
     def signal(self, site: str, what: str, signal: Signal, **about: object) -> int:
         """Steps that differ from those recorded are corrections, and closed periods are stated anew."""

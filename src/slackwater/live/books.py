@@ -2,23 +2,28 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 
 from slackwater.ledger.chain import Chain, Range
+from slackwater.ledger.plain import SiteFacts, from_plain
+from slackwater.ledger.policies import describe_policy
+from slackwater.ledger.reader import overlaid, steps_as_signal
 from slackwater.ledger.tables import OUTCOMES, RELEASES, REQUESTS, SPANS
 from slackwater.ledger.witness import Witness
 from slackwater.ledger.writer import Writer, create_ledger
 from slackwater.live import rows
 from slackwater.live.cluster import Phase
 from slackwater.live.fleet import Fleet
+from slackwater.live.layout import without_services
 from slackwater.live.recall import RUN, recall
 from slackwater.live.roster import Job, Roster
 from slackwater.model.errors import InputError
+from slackwater.model.signal import Grid
 from slackwater.model.units import DAY_MS, HOUR_MS, UNKNOWN
-from slackwater.policy.protocol import Policy
+from slackwater.policy import Policy, built_in
 
 _REVISED_WITHIN_MS = 2 * DAY_MS
 _LONGEST_BREAK_MS = HOUR_MS  # a controller that was away for longer does not answer for that time
-_UNGOVERNED = {"use": "run-now", "built_in": False}
 
 
 class Books:
@@ -88,10 +93,10 @@ class Books:
             if self.period_from_ms < now_ms:
                 self._mark((self.period_from_ms, now_ms))
                 self._unclosed.append((self.period_from_ms, now_ms))
-            places = self._fleet.layout.place
-            self._fleet.lay_out()
-            if self._describe_sites() or places != self._fleet.layout.place:
+            if self._fleet.has_changed():
                 self._hosts_since_ms = now_ms
+            self._fleet.lay_out()
+            if self._describe_sites() or self._hosts_since_ms == now_ms:
                 self._mark((now_ms, now_ms))
             self.period_from_ms, self._gpus = max(now_ms, self.period_from_ms), rows.GpuSlots()
             self._close_periods(now_ms)
@@ -117,9 +122,10 @@ class Books:
             ]
             self._writer.rows(OUTCOMES, RUN, rows.table(lost))
         if RUN not in self._writer.ledger.runs:
-            self._writer.policy(RUN, _UNGOVERNED)
+            self._writer.policy(RUN, describe_policy(built_in("run-now"), {}, config.forecast))
         is_recent = now_ms - past.period_from_ms <= config.period + _LONGEST_BREAK_MS
-        goes_on = not self._describe_sites() and is_recent
+        if not (goes_on := is_recent and self._has_the_recorded_hosts()):
+            self._describe_sites()
         self.period_from_ms = past.period_from_ms if goes_on else max(now_ms, past.period_from_ms)
         self._hosts_since_ms = past.hosts_since_ms if goes_on else self.period_from_ms
         self._mark((self.period_from_ms, self.period_from_ms))
@@ -139,6 +145,11 @@ class Books:
         every = [*self._roster.jobs.values(), *self._roster.ended, *self._unwritten]
         first_open = min((job.index for job in every if job.index != UNKNOWN), default=self._next_index)
         self._writer.watched(RUN, period, first_open_job=first_open, hosts_since_ms=self._hosts_since_ms)
+
+    def _has_the_recorded_hosts(self) -> bool:
+        """Whatever services now take of them."""
+        recorded = [from_plain(SiteFacts, site).hosts for site in self._writer.ledger.sites]
+        return without_services(recorded) == without_services(self._fleet.layout.groups)
 
     def _describe_sites(self) -> bool:
         return self._writer.sites(self._fleet.sites, self._fleet.config.jobs.utilisation)
@@ -184,7 +195,7 @@ class Books:
             return
         known = min(ready[0][0], now_ms - _REVISED_WITHIN_MS), ready[-1][1]
         for name, supply in zip(self._fleet.config.site_names, supplies, strict=True):
-            self._writer.grid(name, supply.grid, known)
+            self._writer.grid(name, self._unless_corrected(name, supply.grid, known), known, live=True)
             for what, series in (("solar", supply.solar), ("price", supply.prices)):
                 if series:
                     self._writer.signal(
@@ -193,3 +204,11 @@ class Books:
         for period in ready:
             self._writer.close_period(RUN, *period)
             self._unclosed.remove(period)
+
+    def _unless_corrected(self, site: str, grid: Grid, period: Range) -> Grid:
+        """What someone has set with `ledger correct` stands."""
+        signal, ledger = grid.g_per_kwh.between(*period), self._writer.ledger
+        for record in ledger.signal_records(site, "grid", period):
+            if not record.facts.get("live"):
+                signal = overlaid(signal, steps_as_signal(ledger.rows_of(record)))
+        return replace(grid, g_per_kwh=signal)

@@ -37,6 +37,7 @@ class Request:
     gpus: float = 0.0
     requested_ms: int | None = None  # the expected duration, or else the time limit
     latest_ms: int | None = None  # when its slack runs out; None if it may not be held
+    earliest_ms: int | None = None  # a begin time of its owner's
     deadline_ms: int | None = None
     pausable: bool = False
     sites: tuple[str, ...] | None = None  # where it may run; None is anywhere

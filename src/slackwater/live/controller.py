@@ -55,7 +55,7 @@ class Controller:
         self._decider: Decider | None = None
         self.troubles: dict[Trouble, str] = {}
         self.policy_call_s = 0.0
-        self._retry_ms, self._written_ms, self._hosts_seen_ms = 0, now_ms, now_ms
+        self._retry_ms, self._written_ms, self._seen_ms, self._hosts_seen_ms = 0, now_ms, now_ms, now_ms
 
     @property
     def failure(self) -> str | None:
@@ -66,6 +66,7 @@ class Controller:
         with self._guard(Trouble.CLUSTER, now_ms):
             self._observe(now_ms)
             self._report(Trouble.CLUSTER, None)
+            self._seen_ms = now_ms
         self._report(Trouble.GRID, self.fleet.feeds.trouble(now_ms))
         self._recover(now_ms)
         orders = self._decide(now_ms)
@@ -77,7 +78,7 @@ class Controller:
             with self._guard(Trouble.CLUSTER, now_ms):
                 self._cluster.carry_out(orders)
         with self._guard(Trouble.LEDGER, now_ms):
-            self._keep_books(now_ms)
+            self._keep_books(self._seen_ms)  # what runs is not charged for while we cannot see it
 
     def next_step_ms(self) -> int:
         """Unless the cluster changes."""
@@ -87,7 +88,7 @@ class Controller:
         """What is held stays held, for whoever leads next."""
         if self.books:
             with self._guard(Trouble.LEDGER, now_ms):
-                self.books.end_period(now_ms)
+                self.books.end_period(self._seen_ms if Trouble.CLUSTER in self.troubles else now_ms)
         self._close_books()
 
     def _observe(self, now_ms: int) -> None:

@@ -36,11 +36,11 @@ class Layout:
 
     def has_the_hosts_of(self, other: "Layout") -> bool:
         """Whatever services now take of them."""
+        return self.place == other.place and without_services(self.groups) == without_services(other.groups)
 
-        def bare(layout: Layout) -> list[HostGroup]:
-            return [replace(group, background=0) for groups in layout.groups for group in groups]
 
-        return self.place == other.place and bare(self) == bare(other)
+def without_services(groups: Sequence[Sequence[HostGroup]]) -> list[list[HostGroup]]:
+    return [[replace(group, background=0) for group in of_site] for of_site in groups]
 
 
 def sites_of(config: Config, groups: Sequence[Sequence[HostGroup]], supplies: Sequence[Supply]) -> list[Site]:

@@ -37,6 +37,7 @@ class Job:
     was_held: bool = False
     is_news: bool = False  # the policy has yet to see it arrive
     paused: bool = False
+    is_hurried: bool = False  # its owner has brought its latest start forward
     until_ms: int = NEVER_MS  # as the policy last said
     reason: str = ""
     running_since_ms: int = UNKNOWN
@@ -85,6 +86,7 @@ class Roster:
             home = self._home_of(work.request)
             self.jobs[key] = Job(work, home, home, found, is_news=not found)
         job = self.jobs[key]
+        job.is_hurried |= job.held and (work.request.latest_ms or NEVER_MS) < job.latest_ms
         job.work = work
         if self._dry_run:
             if is_new and not found and work.request.latest_ms is not None:
@@ -142,6 +144,10 @@ class Roster:
     def next_due_ms(self) -> int:
         return min((job.due_ms for job in self.held.values()), default=NEVER_MS)
 
+    def not_yet_released(self) -> list[Job]:
+        """Held, or with a release that the cluster has not taken."""
+        return [*self.held.values(), *self._unconfirmed.values()]
+
     def site_name(self, job: Job) -> str | None:
         """None if the choice is not ours."""
         return self._names[job.site] if job.request.movable and len(self._names) > 1 else None
@@ -168,6 +174,8 @@ class Roster:
         self._unconfirmed.pop(job.request.key, None)
 
     def _release_due(self, job: Job, now_ms: int) -> Order:
+        if job.until_ms > job.latest_ms and job.is_hurried:
+            return self._release(job, Cause.OUTSIDE, "Released, since its owner asked for that.", now_ms)
         if job.until_ms > job.latest_ms:
             return self._release(job, Cause.SLACK, "Released, since its slack ran out.", now_ms)
         waited = job.until_ms != AT_ONCE  # otherwise the reason tells of the release itself

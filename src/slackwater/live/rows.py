@@ -17,7 +17,7 @@ Row = dict[str, Any]
 # For each namespace, pod, from_ms and to_ms: its energy above idle before PUE, if that was measured.
 Measure = Callable[[Sequence[tuple[str, str, int, int]]], list[float | None]]
 
-_AS_ASKED = "key id submitted_ms requested_ms deadline_ms cores memory_mib gpus pausable"
+_AS_ASKED = "key id submitted_ms requested_ms earliest_ms deadline_ms cores memory_mib gpus pausable"
 _NAMES = "name user account partition qos namespace"
 
 

@@ -1,20 +1,21 @@
-"""What the policy has saved, or would have: the recorded arrivals, replayed under it and under a baseline."""
+"""What has been saved, or in a dry run would be: the recorded arrivals, replayed beside a baseline."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
 
 from slackwater.ledger.job_log import as_job_log, jobs_that_ran
 from slackwater.ledger.plain import SiteFacts, from_plain
-from slackwater.ledger.reader import Ledger, open_ledger
-from slackwater.ledger.tables import RELEASES, numbers
+from slackwater.ledger.reader import open_ledger
+from slackwater.ledger.tables import numbers
+from slackwater.live.as_it_was import as_it_was, what_we_did
 from slackwater.live.config import Config
 from slackwater.live.feeds import Feeds
 from slackwater.live.layout import sites_of
 from slackwater.live.recall import RUN
-from slackwater.live.status import Cause, Estimate
-from slackwater.model.arrays import Bools
+from slackwater.live.status import Estimate
 from slackwater.model.errors import InputError
 from slackwater.model.jobs import JobLog
 from slackwater.model.site import Site
@@ -38,22 +39,27 @@ def estimate(config: Config, dry_run: bool, now_ms: int) -> Estimate:
         sites = sites_of(config, groups, feeds.supplies)
         from_ms = max(next(ledger.records("watched", RUN)).period[0] // 1000 * 1000, now_ms - _WINDOW_MS)
         jobs, _skipped = jobs_that_ran(ledger, (from_ms, now_ms))
-        steered = numbers(jobs["flexible"]) if dry_run else _released_by_us(ledger, jobs)
         log = replace(as_job_log(ledger, jobs, {}), deadline_ms=None)
+        done = None if dry_run else what_we_did(ledger, jobs)
     until_ms = min(_known_until_ms(site, int(log.submitted_ms[0])) for site in sites)
     # With no home, it is the cluster's own scheduler that spreads jobs over the sites.
-    baseline = "spread" if len(sites) > 1 and not config.jobs.home else "run-now"
-    policies = NamedPolicy(baseline, built_in(baseline), {}), find_policy(config.policy)
+    name = "spread" if len(sites) > 1 and not config.jobs.home else "run-now"
     outlooks, kept = tuple(supply.outlooks for supply in feeds.supplies), log.submitted_ms < until_ms
     for _ in range(_TRIES):
         if not kept.any():
             break
-        workload = _workload(config, sites, log.only(kept), jobs.filter(kept), steered[kept])
+        workload, policy = (
+            _workload(config, sites, log.only(kept), jobs.filter(kept)),
+            find_policy(config.policy),
+        )
+        if done:
+            workload, policy = as_it_was(workload, list(compress(done, kept)))
+        policies = NamedPolicy(name, built_in(name), {}), policy
         scenario = Scenario("", workload, tuple(sites), policies, outlooks, config.tick, 0, (), "", False, ())
         before, after = (Run(scenario, policy, workload, lambda ended: None) for policy in policies)
         ends_ms = np.maximum(before.jobs.finished_ms, after.jobs.finished_ms)
         if ends_ms.max() <= until_ms:
-            return _compared(before, after, int(steered[kept].sum()))
+            return _compared(before, after, int(workload.flexible.sum()))
         kept[kept] = ends_ms <= until_ms
     raise InputError("The grid data does not yet reach to where the replayed jobs end.")
 
@@ -65,17 +71,9 @@ def _known_until_ms(site: Site, from_ms: int) -> int:
     return int(signal.edges_ms[gap]) if signal.from_ms <= from_ms else 0
 
 
-def _released_by_us(ledger: Ledger, jobs: pa.Table) -> Bools:
-    """Each time, and never by failing open."""
-    job = numbers(jobs["job"])
-    releases = ledger.rows(RELEASES, RUN, jobs=np.sort(job))
-    ours = np.isin(releases["cause"].to_numpy(), [Cause.POLICY.value, Cause.SLACK.value])
-    released = numbers(releases["job"])
-    return np.isin(job, released[ours]) & ~np.isin(job, released[~ours])
-
-
-def _workload(config: Config, sites: list[Site], log: JobLog, jobs: pa.Table, steered: Bools) -> Workload:
-    """Any other job starts when it can, where it really ran."""
+def _workload(config: Config, sites: list[Site], log: JobLog, jobs: pa.Table) -> Workload:
+    """A job that did not opt in starts when it can, where it really ran."""
+    steered = numbers(jobs["flexible"])
     movable, nothing = steered & numbers(jobs["movable"]), np.zeros(len(log), np.int64)
     listed = [each.split(",") for each in jobs["sites"].to_pylist()]
     allowed = np.array([[site.name in names for site in sites] for names in listed], bool)

@@ -17,18 +17,21 @@ from slackwater.study.sections.hosts import POWER_IS_GUESSED
 
 def snapshot(standby: Status, controller: Controller, now_ms: int) -> Status:
     roster, fleet = controller.roster, controller.fleet
-    names, phases = fleet.config.site_names, [job.work.phase for job in roster.jobs.values() if not job.held]
+    names, phases = (
+        fleet.config.site_names,
+        [job.work.phase for job in roster.jobs.values() if not (job.held or job.unconfirmed)],
+    )
     held = [
         HeldJob(
             job.request.id,
             job.request.submitted_ms,
-            min(job.until_ms, job.latest_ms),
+            job.released_ms if job.unconfirmed else min(job.until_ms, job.latest_ms),
             job.latest_ms,
             names[job.site],
             job.request.cores,
-            job.reason,
+            "Its release has been sent, but does not show yet." if job.unconfirmed else job.reason,
         )
-        for job in roster.held.values()
+        for job in roster.not_yet_released()
     ]
     return replace(
         standby,

@@ -112,8 +112,41 @@ def test_others_gates_and_preferences_are_kept(port):
     assert len(made["spec"]["schedulingGates"]) == 2
     spec = eventually(lambda: not is_marked(now := port.fresh(made)) and now)["spec"]
     assert spec["schedulingGates"] == gates
-    theirs, *ours = spec["affinity"]["nodeAffinity"][affinity.PREFERRED]
-    assert (theirs, len(ours)) == (preference("zone")["nodeAffinity"][affinity.PREFERRED][0], 2)
+    assert spec["affinity"] == preference("zone")
+
+
+def test_a_jobs_manifest_can_be_applied_again(port):
+    manifests = [
+        job("plain", "2s", notes={marks.LOCATIONS: "a,b"}),
+        job("own", "2s", affinity=preference("zone")),
+    ]
+    text = "\n".join(json.dumps(each | {"apiVersion": "batch/v1", "kind": "Job"}) for each in manifests)
+    port.plane.kubectl("apply", "-n", port.namespace, "-f-", input=text)
+    eventually(lambda: len(port.starts()) == 2)
+    assert len(port.plane.kubectl("apply", "-n", port.namespace, "-f-", input=text).splitlines()) == 2
+
+
+def test_where_affinity_is_forbidden_work_is_released_without_it(port):
+    path, meta = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolic", {"name": port.namespace}
+    rule = {"apiGroups": ["batch"], "apiVersions": ["v1"], "operations": ["*"], "resources": ["jobs"]}
+    where = {"matchLabels": {"kubernetes.io/metadata.name": port.namespace}}
+    spec = {
+        "matchConstraints": {"resourceRules": [rule], "namespaceSelector": where},
+        "validations": [{"expression": "!has(object.spec.template.spec.affinity)"}],
+    }
+    port.api.create(f"{path}ies", {"metadata": meta, "spec": spec})
+    binding = {"policyName": port.namespace, "validationActions": ["Deny"]}
+    port.api.create(f"{path}ybindings", {"metadata": meta, "spec": binding})
+    made = port.create(job("x", "8s"))
+    port.await_start("x", timeout_s=15)
+    assert "affinity" not in port.fresh(made)["spec"]["template"]["spec"]
+
+
+def test_a_pod_that_asks_for_more_than_can_be_counted_is_still_released(port):
+    item = pod("x", "3s")
+    item["spec"]["containers"][0]["resources"]["requests"]["memory"] = "8Ei"
+    made = port.create(item)
+    eventually(lambda: not is_marked(port.fresh(made)), timeout_s=10)
 
 
 def test_a_job_that_its_owner_suspends_is_left_alone(port):

@@ -9,7 +9,9 @@ from live.kubernetes.harbour import TIDES, job, pod
 from live.serving import write_grid
 from playground.chart import install_chart, uninstall_chart
 from playground.processes import eventually, free_port
+from slackwater.ledger.reader import open_ledger
 from slackwater.live.kubernetes import marks
+from slackwater.live.kubernetes.affinity import REQUIRED
 from slackwater.live.kubernetes.api import JOBS, PODS, path_of
 from slackwater.live.kubernetes.objects import has_our_gate, is_marked
 
@@ -51,6 +53,34 @@ def test_with_strict_sites_work_waits_for_room_at_its_site(port, tmp_path):
     starts = eventually(lambda: len(port.starts()) == 3 and port.starts())
     assert [start.node[0] for start in starts] == ["b"] * 3
     assert starts[2].at_s >= starts[0].at_s + 3
+
+    port.create(pod("anchor", "0s", runs=None, labels={"app": "db"}, nodeSelector={"location": "a"}))
+    beside = {"labelSelector": {"matchLabels": {"app": "db"}}, "topologyKey": "kubernetes.io/hostname"}
+    by_name = {
+        "nodeSelectorTerms": [
+            {"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["a-2"]}]}
+        ]
+    }
+    anywhere = {marks.LOCATIONS: "a,b"}
+    port.create(pod("beside", "3s", notes=anywhere, affinity={"podAffinity": {REQUIRED: [beside]}}))
+    port.create(pod("by-name", "3s", affinity={"nodeAffinity": {REQUIRED: by_name}}))
+    scaled_to_zero = port.create(pod("spot", "3s", nodeSelector={"pool": "spot"}))
+    assert [port.await_start(name).node[0] for name in ("beside", "by-name")] == ["a", "a"]
+    assert eventually(lambda: not is_marked(now := port.fresh(scaled_to_zero)) and now)["spec"][
+        "nodeSelector"
+    ] == {"pool": "spot"}
+
+
+def test_a_job_that_is_scaled_up_is_charged_for_all_its_pods(port, tmp_path):
+    server = port.serve(tmp_path).await_leading()
+    scaled = port.create(job("scaled", "0s", runs=6, cores=2, spec={"parallelism": 1, "completions": 3}))
+    eventually(lambda: server.status["running"])
+    port.api.patch(address(scaled), {"spec": {"parallelism": 3}})
+    eventually(lambda: not server.status["running"] and len(port.starts()) == 3)
+    server.stop()
+    with open_ledger(server.ledger) as ledger:
+        core_s = 8 * 3600 * ledger.total("live", "host_h")
+    assert core_s == pytest.approx(3 * 2 * 6, rel=0.25)  # Kubernetes keeps whole seconds
 
 
 @pytest.fixture(params=[True, False], ids=["names", "whole nodes"])

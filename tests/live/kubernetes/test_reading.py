@@ -132,6 +132,7 @@ def required(operator, *values):
         ({"tolerations": [GPU_ONLY]}, "ab"),
         ({"tolerations": [GPU_ONLY | {"value": "no"}]}, "a"),
         ({"nodeSelector": {"generation": "6"}}, "b"),
+        ({"containers": [{"resources": {"limits": {"example.org/fpga": "1"}}}]}, ""),
         (required("Gt", "4"), "b"),
         (required("NotIn", "6"), "a"),
         (required("DoesNotExist"), ""),

@@ -283,6 +283,16 @@ def test_a_refusal_is_raised_once_the_other_jobs_are_done(slurm, order, config):
     assert begin_s(slurm, other) == until_s
 
 
+def test_a_job_that_could_never_run_is_no_failure(slurm, order, config):
+    order({slurm.submit(GREEN, "--ntasks=5000"): after(HOUR_S)})
+    assert release_all(config, overdue_only=False) == 1
+
+
+def test_a_partition_that_does_not_exist_is_pointed_out(slurm, configure, caplog):
+    SlurmCluster(configure(slurm={"partitions": ["gren"]})).changes()
+    assert "names gren" in caplog.text
+
+
 def test_release_all_takes_only_what_is_overdue_if_asked(slurm, look, order, config):
     overdue, early = slurm.submit(GREEN), slurm.submit(GREEN)
     order(dict.fromkeys([overdue, early], after(HOUR_S)))

@@ -82,7 +82,8 @@ class KubernetesCluster:
             if order.action is Action.RELEASE:
                 selector = self._selector(order) if self._keys.strict_sites else None
                 change = partial(patches.release, reason=order.reason, site=order.site, selector=selector)
-                errand = Errand(item, change, ("Released", order.reason))
+                plain = partial(patches.release, reason=order.reason)
+                errand = Errand(item, change, ("Released", order.reason), if_refused=plain)
             elif order.action is Action.PAUSE:
                 errand = Errand(item, partial(patches.pause, order=order), ("Paused", order.reason))
             else:
@@ -116,14 +117,16 @@ class KubernetesCluster:
             self._remove_marks(self._courier, uid)
         if not unit or uid in self._ended or (unit.is_suspended and not unit.is_held and not before):
             return None
-        stints = [replace(stint, share=1 / unit.pods) for stint in self._stints.get(uid, {}).values()]
+        request = self._request(uid, unit, before, now_ms)
+        share = unit.size.cores / request.cores  # of what it first asked for, since a Job may be scaled
+        stints = [replace(stint, share=share) for stint in self._stints.get(uid, {}).values()]
         if phase := unit.ending or (Phase.CANCELLED if is_gone else None):
             stints = [replace(stint, to_ms=stint.to_ms or max(now_ms, stint.from_ms)) for stint in stints]
         elif unit.is_held:
             phase = Phase.HELD
         else:
             phase = Phase.RUNNING if any(stint.to_ms is None for stint in stints) else Phase.QUEUED
-        self._listed[uid] = work = Work(self._request(uid, unit, before, now_ms), phase, tuple(stints))
+        self._listed[uid] = work = Work(request, phase, tuple(stints))
         if phase.ended:
             self._ended.add(uid)
             self._stints.pop(uid, None)
@@ -152,7 +155,7 @@ class KubernetesCluster:
             deadline_ms=unit.terms.deadline_ms,
             pausable=unit.terms.pausable and latest_ms is not None,
             sites=sites,
-            movable=latest_ms is not None and bool(sites),
+            movable=latest_ms is not None and unit.may_move and bool(sites),
             name=unit.family,
             namespace=unit.namespace,
         )
@@ -168,7 +171,7 @@ class KubernetesCluster:
     def _selector(self, order: Order) -> dict[str, str] | None:
         """Only for a site that still has a node for it."""
         unit = self._units.get(order.key)
-        if not unit or order.site not in self._nodes.sites_for(unit.constraints, unit.size):
+        if not unit or unit.is_tied or order.site not in self._nodes.sites_for(unit.constraints, unit.size):
             return None
         return self._nodes.selector_for(str(order.site))
 

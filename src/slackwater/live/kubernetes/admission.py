@@ -84,11 +84,10 @@ def _held(item: Object, latest_ms: int, by_extender: bool) -> dict[str, object]:
 
 
 def _steered(item: Object, rules: Rules, bulletin: Bulletin) -> Admitted:
-    """A preference of its own comes first."""
     spec = pod_of(item)["spec"]
     allowed = terms.locations(said(item, "annotations"), rules.sites) or rules.sites
     greenest = [site for site in bulletin.greenest if site in allowed]
-    if len(greenest) < 2 or affinity.node_affinity(spec).get(affinity.PREFERRED):
+    if len(greenest) < 2 or not terms.may_move(item):
         return Admitted()
     return Admitted({_affinity_pointer(item): affinity.preferring(spec, greenest[0])})
 

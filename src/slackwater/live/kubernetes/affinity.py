@@ -1,6 +1,6 @@
 """Node affinity for sites, added to a pod's own; and which nodes its own allows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 
 from slackwater.live.kubernetes import marks
 from slackwater.live.kubernetes.api import Object
@@ -31,18 +31,39 @@ def requiring(pod_spec: Object, sites: Sequence[str]) -> Object:
     return _with(pod_spec, REQUIRED, {"nodeSelectorTerms": terms})
 
 
+def devices(resources: Mapping[str, object]) -> list[str]:
+    """The names of those that only some nodes have."""
+    return [name for name, amount in resources.items() if "/" in name and str(amount) != "0"]
+
+
 def constraints(pod_spec: Object) -> Object:
     """All that `admits` reads."""
+    asked = (each.get("resources") or {} for each in pod_spec.get("containers") or ())
     return {
+        "resources": sorted({name for each in asked for name in devices(each.get("limits") or {})}),
         "selector": pod_spec.get("nodeSelector") or {},
         "terms": (node_affinity(pod_spec).get(REQUIRED) or {}).get("nodeSelectorTerms") or [{}],
         "tolerations": pod_spec.get("tolerations") or [],
     }
 
 
-def admits(wanted: Object, labels: Mapping[str, str], taints: Sequence[Object]) -> bool:
+def is_tied(pod_spec: Object) -> bool:
+    """To something whose place we do not know: a volume, a device, other pods, or a node by name."""
+    of_pods = (pod_spec.get("affinity") or {}).get("podAffinity") or {}
+    spreads = pod_spec.get("topologySpreadConstraints") or ()
+    return bool(
+        any("persistentVolumeClaim" in volume for volume in pod_spec.get("volumes") or ())
+        or pod_spec.get("resourceClaims")
+        or of_pods.get(REQUIRED)
+        or any(each.get("whenUnsatisfiable") == "DoNotSchedule" for each in spreads)
+        or any(term.get("matchFields") for term in constraints(pod_spec)["terms"])
+    )
+
+
+def admits(wanted: Object, labels: Mapping[str, str], taints: Sequence[Object], resources: Set[str]) -> bool:
     return (
         wanted["selector"].items() <= labels.items()
+        and resources >= {*wanted["resources"]}
         and any(
             all(_holds(e, labels) for e in term.get("matchExpressions") or ()) for term in wanted["terms"]
         )

@@ -13,6 +13,7 @@ from slackwater.model import clock
 
 _THREADS = 4
 _MOST_EVENTS = 20_000
+_REFUSED = 400, 403, 422
 
 _log = logging.getLogger(__name__)
 
@@ -21,6 +22,7 @@ class Errand(NamedTuple):
     item: Callable[[], Object | None]  # as last seen when its turn comes
     change: Callable[[Object], Object | None]
     event: tuple[str, str] | None  # its reason and its message
+    if_refused: Callable[[Object], Object | None] | None = None  # a cluster may forbid affinity
 
 
 class Courier:
@@ -57,10 +59,19 @@ class Courier:
                 _log.error("A patch failed: %s", error, exc_info=not isinstance(error, ApiError))
 
     def _do(self, errand: Errand) -> None:
-        if (item := errand.item()) and patches.apply(self._api, item, errand.change) and errand.event:
+        if (item := errand.item()) and self._apply(item, errand) and errand.event:
             now_ms = clock.now_ms()
             with self._ready:
                 self._events.append(
                     partial(patches.tell, self._api, patches.subject_of(item), *errand.event, now_ms)
                 )
                 self._ready.notify_all()
+
+    def _apply(self, item: Object, errand: Errand) -> bool:
+        try:
+            return patches.apply(self._api, item, errand.change)
+        except ApiError as error:
+            if error.status not in _REFUSED or not errand.if_refused:
+                raise
+            _log.warning("A release was refused, and is sent again with no site: %s", error)
+            return patches.apply(self._api, item, errand.if_refused)

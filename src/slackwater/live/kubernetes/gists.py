@@ -23,6 +23,7 @@ from slackwater.live.kubernetes.objects import (
     own,
     pod_of,
 )
+from slackwater.model.errors import InputError
 from slackwater.model.units import parse_instant_ms
 
 _ORIGIN = Origin(Path("the object"))
@@ -35,6 +36,9 @@ class Size(NamedTuple):
     cores: float
     memory_mib: float
     gpus: float
+
+
+_TOO_LARGE = Size(_LEAST_CORES, 2.0**43, 0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +56,8 @@ class Unit:
     may_wait: bool
     cron_job: str | None  # its uid
     constraints: str  # as JSON
+    is_tied: bool  # so that those do not tell all
+    may_move: bool
     ending: Phase | None
     is_suspended: bool
     is_held: bool
@@ -76,6 +82,7 @@ class Node:
     name: str
     labels: dict[str, str]
     taints: list[Object]
+    devices: frozenset[str]
     size: Size
     runs_jobs: bool
     is_up: bool
@@ -124,8 +131,9 @@ def node_gist(node: Object) -> Node:
     runs_jobs = size.cores > 0 and not is_kept_for_control_plane(
         Json(_ORIGIN, node | {"spec": {"taints": taints}})
     )
+    devices = frozenset(affinity.devices(node.get("status", {}).get("allocatable") or {}))
     is_up = is_ready and not node["spec"].get("unschedulable")
-    return Node(node["metadata"]["name"], own(node, "labels"), taints, size, runs_jobs, is_up)
+    return Node(node["metadata"]["name"], own(node, "labels"), taints, devices, size, runs_jobs, is_up)
 
 
 def _unit(item: Object, size: Size, pods: int, ending: Phase | None, by_extender: bool) -> Unit:
@@ -144,6 +152,8 @@ def _unit(item: Object, size: Size, pods: int, ending: Phase | None, by_extender
         may_wait=terms.may_wait(item),
         cron_job=owner["uid"] if is_cron else None,
         constraints=sys.intern(json.dumps(affinity.constraints(pod_of(item)["spec"]))),
+        is_tied=affinity.is_tied(pod_of(item)["spec"]),
+        may_move=terms.may_move(item),
         ending=ending,
         is_suspended=is_job(item) and bool(item["spec"].get("suspend")),
         is_held=is_held(item, by_extender),
@@ -155,7 +165,10 @@ def _unit(item: Object, size: Size, pods: int, ending: Phase | None, by_extender
 
 
 def _size(item: Object) -> Size:
-    asked = pod_requests(Json(_ORIGIN, pod_of(item)["spec"]))
+    try:
+        asked = pod_requests(Json(_ORIGIN, pod_of(item)["spec"]))
+    except InputError:  # it must still be seen, and released
+        return _TOO_LARGE
     return Size(asked["cpu"], asked["memory"] / 2**20, float(gpus(asked)))
 
 

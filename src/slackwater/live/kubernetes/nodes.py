@@ -33,7 +33,8 @@ class Nodes:
             site
             for site, nodes in self.at.items()
             if any(
-                all(map(le, size, node.size)) and affinity.admits(wanted, node.labels, node.taints)
+                all(map(le, size, node.size))
+                and affinity.admits(wanted, node.labels, node.taints, node.devices)
                 for node in nodes
             )
         )

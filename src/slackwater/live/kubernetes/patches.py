@@ -19,9 +19,7 @@ def what_matters(item: Object) -> Object:
     meta = _only(item["metadata"], "namespace", "name", "uid", "resourceVersion")
     meta["labels"] = _only(own(item, "labels"), marks.HELD)
     meta["annotations"] = _only(own(item, "annotations"), *marks.OF_A_HOLD)
-    whole = pod_of(item)["spec"]
-    spec = _only(whole, "schedulingGates", "affinity", "nodeSelector", "nodeName")
-    spec["volumes"] = [each for each in whole.get("volumes") or () if "persistentVolumeClaim" in each]
+    spec = _only(pod_of(item)["spec"], "schedulingGates", "affinity", "nodeSelector", "nodeName")
     if not is_job(item):
         return {"metadata": meta, "spec": spec}
     status = _only(item.get("status", {}), "startTime", "conditions")
@@ -77,8 +75,7 @@ def release(
     pod, steering = pod_of(item)["spec"], dict[str, object]()
     if site and (has_our_gate(item) or (item["spec"].get("suspend") and not _has_started(item))):
         steering["affinity"] = affinity.preferring(pod, site)
-        has_volume = any("persistentVolumeClaim" in volume for volume in pod.get("volumes") or ())
-        if selector and not has_volume:  # which may be elsewhere
+        if selector:
             steering["nodeSelector"] = selector | (pod.get("nodeSelector") or {})
     if is_job(item):
         spec = {"suspend": False, "template": {"spec": steering}}

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from slackwater.live.keys import LiveJobKeys
-from slackwater.live.kubernetes import marks
+from slackwater.live.kubernetes import affinity, marks
 from slackwater.live.kubernetes.api import Object
 from slackwater.live.kubernetes.objects import controller_of, is_job, pod_of, said
 from slackwater.model.errors import InputError, unknown
@@ -58,6 +58,13 @@ def may_wait(item: Object) -> bool:
         return False
     is_a_step = owner not in (None, "CronJob") or _HELM_HOOK in said(item, "annotations")
     return bool(choice_of(item)) or not is_a_step
+
+
+def may_move(item: Object) -> bool:
+    """A tied pod's owner can still vouch for some locations. A preference of its own comes first."""
+    spec = pod_of(item)["spec"]
+    is_free = not affinity.is_tied(spec) or marks.LOCATIONS in said(item, "annotations")
+    return is_free and not affinity.node_affinity(spec).get(affinity.PREFERRED)
 
 
 def terms_of(item: Object, created_ms: int) -> Terms:

@@ -44,6 +44,7 @@ def status_page(status: Status) -> str:
         held_cores=sum(job.cores for job in status.held),
         releases=[f"{count:,} {_CAUSES[cause]}" for cause, count in status.releases.items() if count],
         estimate=estimate,
+        mass=_mass,
         no_estimate="No saving is claimed during this trouble."
         if failing_open(status)
         else status.no_estimate,
@@ -85,7 +86,7 @@ def _sentences(status: Status) -> list[str]:
 
 
 def _saving(estimate: Estimate, policy: str) -> str:
-    mass, wait_s = f"{number(abs(estimate.saving_kg))} kg of carbon", estimate.added_wait_s
+    mass, wait_s = f"{' '.join(_mass(abs(estimate.saving_kg)))} of carbon", estimate.added_wait_s
     effect = {"saving": f"saves {mass}", "loss": f"makes a loss of {mass}", "zero": "saves no carbon"}
     wait = f"{duration(abs(wait_s))} {'longer' if wait_s > 0 else 'less'}" if wait_s else "no longer"
     return (
@@ -126,3 +127,7 @@ def _chart(site: SiteStatus, status: Status) -> dict[str, Any]:
 def _instant(instant_ms: int) -> str:
     moment = to_datetime(instant_ms)
     return f"{moment:%a} {moment.day} {moment:%b %H:%M}"
+
+
+def _mass(kg: float) -> tuple[str, str]:
+    return (number(1000 * kg), "g") if 0 < kg < 1 else (number(kg), "kg")

@@ -1,5 +1,6 @@
 """Slurm as the control loop's `Cluster`."""
 
+import logging
 import time
 from collections.abc import Sequence
 
@@ -13,6 +14,8 @@ from slackwater.live.slurm.tracker import Tracker
 from slackwater.live.slurm.updates import send
 from slackwater.model.units import SECOND_MS
 
+_log = logging.getLogger(__name__)
+
 
 class SlurmCluster:
     """It changes nothing but what it is ordered to."""
@@ -24,6 +27,7 @@ class SlurmCluster:
         self._hosts: list[Host] = []
         self._unsent: list[Order] = []  # while slurmctld is away
         self._failure = ""
+        self._unseen_partitions = {*(config.slurm or SlurmKeys()).partitions}
 
     def changes(self) -> list[Work]:
         """After a poll has failed, this fails until the next, since silence would say that all is well."""
@@ -40,6 +44,9 @@ class SlurmCluster:
         finally:
             self._next_poll_s = time.monotonic() + self._poll_s
         self._failure = ""
+        if strange := self._unseen_partitions - {name for host in self._hosts for name in host.partitions}:
+            _log.warning("`slurm.partitions` names %s, which no node is in.", ", ".join(sorted(strange)))
+        self._unseen_partitions = set()
         return self._tracker.changes(jobs, self._hosts, time.time())
 
     def hosts(self) -> list[Host]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from slackwater.live.cluster import Host, Phase, Request, Stint, Work
 from slackwater.live.config import Config
 from slackwater.live.slurm.squeue import Record
-from slackwater.live.slurm.terms import is_held, terms_of
+from slackwater.live.slurm.terms import Terms, is_held, terms_of
 from slackwater.model.units import SECOND_MS
 
 _PARENTS = re.compile(r"after(?:ok|notok|any|corr):(\d+(?:_\d+)?)")
@@ -27,7 +27,7 @@ class Tracker:
             terms = terms_of(job, self._config, now_s)
             phase = Phase.HELD if is_held(job, terms, self._config, now_s) else job.phase
             allowed = [s for s in self._config.site_names if any((p, s) in sites for p in job.partitions)]
-            for request in _requests(job, terms.latest_ms, terms.duration_ms, tuple(allowed), keys):
+            for request in _requests(job, terms, tuple(allowed), keys):
                 old = before.get(request.key)
                 if old and (phase is None or old.phase.ended):
                     self._works[request.key] = old
@@ -52,11 +52,7 @@ def _keys_by_id(jobs: Sequence[Record]) -> dict[str, str]:
 
 
 def _requests(
-    job: Record,
-    latest_ms: int | None,
-    duration_ms: int | None,
-    sites: tuple[str, ...],
-    keys: Mapping[str, str],
+    job: Record, terms: Terms, sites: tuple[str, ...], keys: Mapping[str, str]
 ) -> Iterator[Request]:
     awaited = [] if "?" in job.dependency else _PARENTS.findall(job.dependency)  # with `?`, any one will do
     parents = tuple(dict.fromkeys(keys[each] for each in awaited if each in keys))
@@ -68,8 +64,9 @@ def _requests(
             cores=job.cores,
             memory_mib=job.memory_mib,
             gpus=job.gpus,
-            requested_ms=duration_ms,
-            latest_ms=latest_ms,
+            requested_ms=terms.duration_ms,
+            earliest_ms=terms.own_s * SECOND_MS or None,
+            latest_ms=terms.latest_ms,
             deadline_ms=job.deadline_s * SECOND_MS or None,
             sites=sites,
             parents=parents,

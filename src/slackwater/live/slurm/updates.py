@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from slackwater.live.slurm.commands import RefusedError, instant, run
 from slackwater.live.slurm.marks import Mark, marked
-from slackwater.live.slurm.squeue import Record
+from slackwater.live.slurm.squeue import Record, list_jobs
 
 _JOBS_PER_COMMAND = 500  # scontrol sends a request for each, within one timeout
 _RANGES_PER_ARRAY = 15
@@ -66,8 +66,24 @@ def send(updates: Iterable[Update], all_jobs: Sequence[Record]) -> None:
                 if _UNREACHABLE.search(str(error)):
                     raise
                 refusals += [line for line in error.complaints if not _OVERTAKEN.search(line)]
-    if refusals:
+    if refusals and _any_unchanged(groups):
         raise RefusedError("scontrol", refusals)
+
+
+def _any_unchanged(groups: dict[Change, dict[int, list[int]]]) -> bool:
+    """scontrol also complains of a job that it did change, if that could never run."""
+    wanted = {
+        (number, task): change.admin_comment
+        for change, jobs in groups.items()
+        for number, tasks in jobs.items()
+        for task in tasks or [-1]
+    }
+    return any(
+        wanted.get((job.number, task), job.admin_comment) != job.admin_comment
+        for job in list_jobs()
+        for task in job.tasks or [-1]
+        if not (job.phase and job.phase.ended)
+    )
 
 
 def _ids(number: int, tasks: list[int], array_size: int) -> Iterator[str]:

@@ -7,7 +7,7 @@ import numpy as np
 from slackwater.model.arrays import Bools, Floats, Ints, Table, new_table, record
 from slackwater.model.units import UNKNOWN
 from slackwater.policy.planner.plan import Placed
-from slackwater.policy.planner.tables import NOWHERE
+from slackwater.policy.planner.tables import NOWHERE, SLOT_H
 from slackwater.policy.protocol import Decision, Hold, Pause
 from slackwater.policy.view import Jobs, View
 
@@ -108,10 +108,14 @@ def _causes(placed: Placed, home: Ints, site: Ints, was_held: Bools, cleaner: Bo
         cheaper |= _mean_over_run(placed, "money_g_per_kwh", site, tasks["start_h"]) < at_once - 1e-6
     kwh_here, kwh_there = ((at["kw"] + at["alone_kw"] / 2) * at["run_h"][:, 0] for at in (here, there))
     unforeseen = board.known_h[here["pool"]] < tasks["free_h"] + here["run_h"].mean(axis=1)
+    will_queue = (tasks["release_h"] <= tasks["free_h"]) & (
+        tasks["start_h"] - there["lead_h"] > tasks["release_h"] + SLOT_H
+    )
     return {
         ": no site that it may use could ever fit it.": tasks["site"] == NOWHERE,
         ": it cannot run at home.": ~jobs.allowed[rows, home],
         ", to follow the jobs that it waits for.": ~shifts & (jobs.parents_left > 0),
+        ", to take its place in the queue, where it is expected to wait." + _BESIDE: will_queue,
         ", for a forecast of {then:.0f} g/kWh over its run instead of {at_once:.0f} at once.": (
             shifts | was_held
         )
