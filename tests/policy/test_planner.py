@@ -287,3 +287,11 @@ def test_a_job_that_cannot_be_planned_starts_at_once_and_is_told_why(one_job, ke
 def test_a_bad_setting_is_refused_by_name(setting, written):
     with pytest.raises(InputError, match=f"{setting}: "):
         planned([job()], settings={setting: written})
+
+
+def test_a_job_that_is_released_to_queue_is_told_so():
+    result = planned(
+        [job(0, 2, 4), job(1.5, 3.5, 4, critical=True)], at("a", [400] * 5 + [100] * 4 + [400]), slack="24h"
+    )
+    assert column(result, "started") == [5, 1.5]
+    assert "to take its place in the queue" in column(result, "reason")[0]

@@ -13,7 +13,7 @@ from slackwater.ledger.reader import open_ledger
 from slackwater.live.kubernetes import marks
 from slackwater.live.kubernetes.affinity import REQUIRED
 from slackwater.live.kubernetes.api import JOBS, PODS, path_of
-from slackwater.live.kubernetes.objects import has_our_gate, is_marked
+from slackwater.live.kubernetes.objects import address, has_our_gate, is_marked
 
 pytestmark = pytest.mark.usefixtures("no_servers_left")
 

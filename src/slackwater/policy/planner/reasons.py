@@ -115,7 +115,7 @@ def _causes(placed: Placed, home: Ints, site: Ints, was_held: Bools, cleaner: Bo
         ": no site that it may use could ever fit it.": tasks["site"] == NOWHERE,
         ": it cannot run at home.": ~jobs.allowed[rows, home],
         ", to follow the jobs that it waits for.": ~shifts & (jobs.parents_left > 0),
-        ", to take its place in the queue, where it is expected to wait." + _BESIDE: will_queue,
+        ", to take its place in the queue, where it is expected to wait." + _BESIDE: was_held & will_queue,
         ", for a forecast of {then:.0f} g/kWh over its run instead of {at_once:.0f} at once.": (
             shifts | was_held
         )
