@@ -55,6 +55,12 @@ class Server:
         eventually(lambda: self.status.get("leading"), timeout_s=240)
         return self.await_ready()
 
+    def await_idle(self):
+        def is_idle(status):
+            return status["leading"] and not (status["held"] or status["queued"] or status["running"])
+
+        eventually(lambda: is_idle(self.status))
+
     def logged(self):
         return [json.loads(line) for line in self.log.read_text().splitlines()]
 

@@ -128,7 +128,7 @@ def test_a_jobs_manifest_can_be_applied_again(port):
 
 def test_where_affinity_is_forbidden_work_is_released_without_it(port):
     path, meta = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolic", {"name": port.namespace}
-    rule = {"apiGroups": ["batch"], "apiVersions": ["v1"], "operations": ["*"], "resources": ["jobs"]}
+    rule = {"apiGroups": ["batch"], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["jobs"]}
     where = {"matchLabels": {"kubernetes.io/metadata.name": port.namespace}}
     spec = {
         "matchConstraints": {"resourceRules": [rule], "namespaceSelector": where},

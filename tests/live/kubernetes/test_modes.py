@@ -76,7 +76,8 @@ def test_a_job_that_is_scaled_up_is_charged_for_all_its_pods(port, tmp_path):
     scaled = port.create(job("scaled", "0s", runs=6, cores=2, spec={"parallelism": 1, "completions": 3}))
     eventually(lambda: server.status["running"])
     port.api.patch(address(scaled), {"spec": {"parallelism": 3}})
-    eventually(lambda: not server.status["running"] and len(port.starts()) == 3)
+    eventually(lambda: len(port.starts()) == 3)
+    server.await_idle()
     server.stop()
     with open_ledger(server.ledger) as ledger:
         core_s = 8 * 3600 * ledger.total("live", "host_h")
@@ -101,7 +102,8 @@ def test_the_extender_delays_and_steers_and_is_ignored_when_down(port, extended)
     port.create(pod("opted-out", labels={marks.ENABLED: "false"}))
     assert port.await_start("opted-out").at_s < began_s + 3
     start = port.await_start("held")  # the scheduler would not look again for minutes, had we not touched it
-    assert (start.node[0], 4 < start.at_s - began_s < 11) == ("b", True)
+    assert start.node.startswith("b")
+    assert 4 < start.at_s - began_s < 11 + 10  # the scheduler backs off from a pod that was turned down
 
     port.api.create(
         "/apis/scheduling.k8s.io/v1/priorityclasses", {"metadata": {"name": port.namespace}, "value": 9}

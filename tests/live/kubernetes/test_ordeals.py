@@ -58,9 +58,7 @@ def ran_once(port, due_s, grace_s=0):
 def recorded_once(port, server, due_s):
     """Return the causes of their releases."""
     time.sleep(2)
-    eventually(
-        lambda: (now := server.status)["leading"] and not now["queued"] + now["running"] + len(now["held"])
-    )
+    server.await_idle()
     server.stop()
     (run,) = verified(server.ledger).runs
     with open_ledger(server.ledger) as ledger:

@@ -40,7 +40,7 @@ def test_by_the_real_clock(port, tmp_path):
     for number, (name, seconds) in enumerate(slack_s.items()):
         port.create((pod, job)[number % 2](name, f"{seconds}s"))
     starts = eventually(lambda: len(port.starts()) == 4 and port.starts())
-    eventually(lambda: not server.status["running"] + server.status["queued"] + len(server.status["held"]))
+    server.await_idle()
     server.stop()
 
     group = {"count": 2, "cores": 8, "power": {"idle": "1 W", "peak": "2 W"}}
