@@ -81,7 +81,7 @@ class Harbour:
 
     def await_holding(self):
         """The webhook has its certificate trusted, and has heard of a leader."""
-        self.servers[-1].await_ready()
+        self.servers[-1].await_leading()  # the Lease of one that was killed also looks good for a while
         probe = pod("probe", labels={marks.ENABLED: "true"})
         path = f"{path_of(PODS, 'default')}?dryRun=All"
         eventually(lambda: marks.HELD in self.api.create(path, probe)["metadata"]["labels"], timeout_s=240)

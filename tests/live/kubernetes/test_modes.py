@@ -103,7 +103,7 @@ def test_the_extender_delays_and_steers_and_is_ignored_when_down(port, extended)
     assert port.await_start("opted-out").at_s < began_s + 3
     start = port.await_start("held")  # the scheduler would not look again for minutes, had we not touched it
     assert start.node.startswith("b")
-    assert 4 < start.at_s - began_s < 11 + 10  # the scheduler backs off from a pod that was turned down
+    assert 4 < start.at_s - began_s < 11
 
     port.api.create(
         "/apis/scheduling.k8s.io/v1/priorityclasses", {"metadata": {"name": port.namespace}, "value": 9}
