@@ -97,8 +97,9 @@ class Section(BaseModel):
         if not isinstance(written, dict):
             raise InputError(f"expected keys such as {', '.join(list(cls.model_fields)[:4])}.")
         if cls.model_config.get("extra") != "allow":
-            for key in written.keys() - cls.model_fields.keys():
-                raise _UnknownKeyError(key, unknown("key", key, cls.model_fields))
+            known = [field.alias or name for name, field in cls.model_fields.items()]
+            for key in written.keys() - {*known}:
+                raise _UnknownKeyError(key, unknown("key", key, known))
         return {key: value for key, value in written.items() if value is not None}
 
     @classmethod

@@ -4,27 +4,42 @@ import inspect
 import runpy
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from slackwater.model.errors import InputError, unknown
 from slackwater.policy import POLICIES, Policy, built_in
+from slackwater.study.document import Document
 from slackwater.study.schema import PolicyKeys
+
+_Made = TypeVar("_Made")
+_RESULT_FILES = ("summary.json", "report.html", "ledger.sqlite")  # they lie beside the policies' folders
+
+
+class Family(NamedTuple, Generic[_Made]):
+    """The policies of one kind of scenario."""
+
+    names: Collection[str]
+    built_in: Callable[[str], Callable[..., _Made]]
+    method: str  # that a user's own must have
+
+
+JOB_POLICIES = Family(POLICIES, built_in, "decide")
 
 
 @dataclass(frozen=True)
-class NamedPolicy:
+class Named(Generic[_Made]):
     """Each run makes its own policy object, since a policy may keep state."""
 
     name: str
-    factory: Callable[..., Policy]
+    factory: Callable[..., _Made]
     settings: dict[str, Any]
 
-    def make(self) -> Policy:
+    def make(self) -> _Made:
         return self.factory(**deepcopy(self.settings))
 
     @contextmanager
@@ -40,16 +55,37 @@ class NamedPolicy:
             raise InputError(f"policy {self.name}: {_describe(error)}") from error
 
 
-def find_policy(keys: PolicyKeys) -> NamedPolicy:
+NamedPolicy = Named[Policy]
+
+
+def find_all(
+    document: Document, listed: Sequence[PolicyKeys], family: Family[_Made]
+) -> tuple[Named[_Made], ...]:
+    policies, taken = [], set(_RESULT_FILES)
+    for index, keys in enumerate(listed):
+        try:
+            policy = find_policy(keys, family)
+        except InputError as error:
+            raise document.error(("policies", index), str(error)) from error.__cause__
+        if policy.name.casefold() in taken:
+            raise document.error(
+                ("policies", index), f"the name {policy.name!r} is taken. Give it another `name`."
+            )
+        taken.add(policy.name.casefold())
+        policies.append(policy)
+    return tuple(policies)
+
+
+def find_policy(keys: PolicyKeys, family: Family[Any] = JOB_POLICIES) -> Named[Any]:
     settings = dict(keys.model_extra or {})
     if callable(keys.use):
         factory, name = keys.use, getattr(keys.use, "__name__", "policy").strip("<>")
     elif ".py" in (use := str(keys.use)):
-        factory, name = _load_class(use)
-    elif (name := use.lower()) in POLICIES:
-        factory = built_in(name)
+        factory, name = _load_class(use, family.method)
+    elif (name := use.lower()) in family.names:
+        factory = family.built_in(name)
     else:
-        raise InputError(f"{unknown('policy', use, POLICIES)} Name your own as `use: file.py:Class`.")
+        raise InputError(f"{unknown('policy', use, family.names)} Name your own as `use: file.py:Class`.")
 
     signature = inspect.signature(factory)
     try:
@@ -59,10 +95,10 @@ def find_policy(keys: PolicyKeys) -> NamedPolicy:
         if strange and signature.parameters:
             raise InputError(unknown("setting", strange[0], signature.parameters)) from None
         raise InputError(f"{name} {'has no settings' if strange else f'is {error}'}.") from None
-    return NamedPolicy(keys.name or name, factory, settings)
+    return Named(keys.name or name, factory, settings)
 
 
-def _load_class(use: str) -> tuple[Callable[..., Policy], str]:
+def _load_class(use: str, method: str) -> tuple[Callable[..., Any], str]:
     file, _, name = use.rpartition(":")
     if not file.endswith(".py") or not Path(file).is_file():
         raise InputError(f"{use} does not name a class in a file that exists. Write it as file.py:Class.")
@@ -72,10 +108,10 @@ def _load_class(use: str) -> tuple[Callable[..., Policy], str]:
     except Exception as error:
         raise InputError(_describe(error)) from error
     policies = {
-        key: value for key, value in defined.items() if isinstance(value, type) and hasattr(value, "decide")
+        key: value for key, value in defined.items() if isinstance(value, type) and hasattr(value, method)
     }
     if name not in policies:
-        raise InputError(f"{file} has no class {name!r} with a method `decide(self, view)`.")
+        raise InputError(f"{file} has no class {name!r} with a method `{method}(self, view)`.")
     return policies[name], name
 
 

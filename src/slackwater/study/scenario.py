@@ -19,14 +19,12 @@ from slackwater.study.assumptions import (
 )
 from slackwater.study.document import Document
 from slackwater.study.keys import validate
-from slackwater.study.policies import NamedPolicy, find_policy
+from slackwater.study.policies import JOB_POLICIES, NamedPolicy, find_all
 from slackwater.study.readers import Readers
 from slackwater.study.schema import ScenarioKeys
 from slackwater.study.sections.forecast import describe_forecast, outlooks_of
 from slackwater.study.sites import build_sites, currency
 from slackwater.study.workload import build_workload
-
-_RESULT_FILES = ("summary.json", "report.html", "ledger.sqlite")  # they lie beside the policies' folders
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +64,7 @@ def build(document: Document, overrides: Mapping[str, object], readers: Readers)
     for key, value in overrides.items():
         document.override(key, value)
     keys = validate(document, ScenarioKeys)
-    policies = _policies(document, keys)
+    policies = find_all(document, keys.policies, JOB_POLICIES)
     try:
         log = readers.jobs(keys.jobs.file, Hints(keys.jobs.timezone, tuple(keys.jobs.columns.items())))
         sites = build_sites(keys, readers, log.platform)
@@ -98,19 +96,3 @@ def build(document: Document, overrides: Mapping[str, object], readers: Readers)
             *map(describe_site, sites),
         ),
     )
-
-
-def _policies(document: Document, keys: ScenarioKeys) -> tuple[NamedPolicy, ...]:
-    policies, taken = [], set(_RESULT_FILES)
-    for index, policy_keys in enumerate(keys.policies):
-        try:
-            policy = find_policy(policy_keys)
-        except InputError as error:
-            raise document.error(("policies", index), str(error)) from error.__cause__
-        if policy.name.casefold() in taken:
-            raise document.error(
-                ("policies", index), f"the name {policy.name!r} is taken. Give it another `name`."
-            )
-        taken.add(policy.name.casefold())
-        policies.append(policy)
-    return tuple(policies)

@@ -1,0 +1,107 @@
+"""What a comparison of schedulers on a packet network found."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+import pyarrow as pa
+
+from slackwater.model.arrays import Floats, Ints
+from slackwater.model.fabric import Fabric
+from slackwater.model.signal import Grid
+
+_DETAIL = {"detail": True}  # too bulky for the summary
+
+
+@dataclass(frozen=True)
+class FlowResult:
+    src: str
+    dst: str
+    delivered: int  # its data packets that arrived, each once
+    mean_delay_s: float | None  # of those
+    completion_s: float | None  # TCP: from its start until the last acknowledgement
+    retransmitted: int
+    timeouts: int
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """Means over each of a few hundred steps. Keys name a tier, or a kind of link such as `rack to core`."""
+
+    edges_s: Floats
+    power_w: Mapping[str, Floats]  # `servers`, `rack`, `aggregation` and `core`, as far as there are any
+    servers_awake: Floats
+    mean_load: Mapping[str, Floats]  # of the links of each kind, as a share of their full rate
+    most_load: Mapping[str, Floats]  # of the busiest in each step
+    longest_queue: Mapping[str, Floats]  # in packets, of the link where that is longest in each step
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkResult:
+    """One scheduler's run, or that of given flows. A figure that does not apply is None."""
+
+    name: str
+    energy_kwh: float | None  # the power of a network that is given only as links is not known
+    carbon_kg: float | None
+    saving_pct: float | None  # of carbon, or with no grid of energy, against the first
+    server_energy_kwh: float | None
+    switch_energy_kwh: float | None
+    switch_energy_by_tier_kwh: Mapping[str, float]
+    mean_servers_awake: float | None
+    tasks_completed: int | None
+    tasks_failed: int | None  # missed their deadline, or were rejected
+    tasks_rejected: int | None  # the scheduler found no server
+    mean_task_s: float | None  # from arrival to the end of its output, of those that completed
+    packets_sent: int
+    delivered: int
+    dropped: int
+    link_traversals: int
+    mean_delay_s: float | None  # of the packets that were delivered
+    max_delay_s: float | None
+    mean_queued_packets: float  # waiting in all queues together, over the time that is metered
+    longest_queue_packets: int
+    simulated_s: float
+    flows: tuple[FlowResult, ...]  # those that the scenario gives
+
+    timeline: Timeline = field(repr=False, metadata=_DETAIL)
+    server_load: Floats = field(repr=False, metadata=_DETAIL)  # by server: the mean share of its MIPS in use
+    link_load: Floats = field(repr=False, metadata=_DETAIL)  # by link: the mean share of its full rate
+    link_queue: Floats = field(repr=False, metadata=_DETAIL)  # the mean number of packets waiting
+    link_drops: Ints = field(repr=False, metadata=_DETAIL)
+
+    def summary(self) -> dict[str, Any]:
+        figures = {f.name: getattr(self, f.name) for f in fields(self) if f.metadata != _DETAIL}
+        return figures | {"flows": [asdict(flow) for flow in self.flows]}
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkComparison:
+    """The same tasks under each scheduler, metered over one period. The first is the baseline."""
+
+    title: str
+    fabric: Fabric
+    results: tuple[NetworkResult, ...]
+    grid: Grid | None
+    assumptions: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
+
+    def __getitem__(self, name: str) -> NetworkResult:
+        return {result.name: result for result in self.results}[name]
+
+    def table(self) -> pa.Table:
+        """A row for each scheduler."""
+        nested = "flows", "switch_energy_by_tier_kwh"
+        rows = ({key: v for key, v in each.summary().items() if key not in nested} for each in self.results)
+        return pa.Table.from_pylist(list(rows))
+
+    def summary(self) -> dict[str, Any]:
+        """What `--json` prints and `summary.json` holds."""
+        return {
+            "format_version": 1,
+            "kind": "network",
+            "title": self.title,
+            "results": [result.summary() for result in self.results],
+            "signal": {"source": self.grid.source, **asdict(self.grid.kind)} if self.grid else None,
+            "assumptions": list(self.assumptions),
+            "warnings": list(self.warnings),
+        }

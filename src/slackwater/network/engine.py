@@ -1,0 +1,109 @@
+"""The event loop. A packet costs one event for each link that it crosses."""
+
+from slackwater.model import heap
+from slackwater.model.kernel import inlined, kernel, subkernel
+from slackwater.model.reference import by_reference
+from slackwater.network import agenda, cores, flows, links, nodes, tasks, tcp
+from slackwater.network.state import NEVER_PS, NONE, Event, Kind, Network
+
+_EVENTS_PER_CALL = 5_000_000  # Python gets a turn this often, to hear Ctrl-C
+
+
+@kernel
+def advance(network: Network, new_task_at: int, until_ps: int) -> bool:
+    """Give a server a new task, unless that is NONE, and play events before an instant. False if some are left."""
+    n = by_reference(network)
+    g = n.globals[0]
+    if new_task_at != NONE:
+        tasks.assign(n, new_task_at)
+    for _ in range(_EVENTS_PER_CALL):
+        packet_ps, timer_ps = n.agenda_ps[1], n.timers[1].key if n.timers[0].owner else NEVER_PS
+        if min(packet_ps, timer_ps) >= until_ps or g.is_overflowing:
+            return True
+        if timer_ps <= packet_ps:
+            _fire_timer(n)
+            continue
+        g.now_ps, g.top_is_vacant, subject = packet_ps, True, n.agenda[1]
+        if subject < 0:
+            flows.send_datagram(n, ~subject)
+        else:
+            _forward(n, links.leave(n, subject))
+        agenda.fill_top(n)
+    return False
+
+
+@kernel
+def bring_up_to_date(network: Network) -> None:
+    """All that is otherwise counted only when it changes."""
+    n = by_reference(network)
+    for c in range(len(n.cores)):
+        cores.advance(n, c)
+    for s in range(len(n.servers)):
+        cores.publish(n, s)
+    for node in n.nodes:
+        nodes.meter(node, n.globals[0].now_ps)
+
+
+@inlined
+def _forward(n: Network, p: int) -> None:
+    packet = n.packets[p]
+    packet.hop += 1
+    link, f = n.paths[packet.hop], packet.flow
+    if link == NONE:
+        _deliver(n, p)
+    elif not links.join(n, link, p):
+        links.discard(n, p)
+        flows.retire_if_over(n, f)
+
+
+@inlined
+def _deliver(n: Network, p: int) -> None:
+    g, packet = n.globals[0], n.packets[p]
+    f, kind, number, delay_ps = packet.flow, packet.kind, packet.number, g.now_ps - packet.sent_ps
+    flow, is_new_data = n.flows[f], kind == Kind.DATAGRAM
+    links.discard(n, p)
+    g.delivered += 1
+    g.delay_ps += delay_ps
+    g.max_delay_ps = max(g.max_delay_ps, delay_ps)
+    if is_new_data:
+        if not flow.delivered and flow.task != NONE:
+            tasks.on_input(n, flow.task, f)
+    elif flow.is_open:
+        is_new_data = _take_part_of_tcp(n, f, kind, number)
+    if is_new_data:
+        flow.delivered += 1
+        flow.delay_ps += delay_ps
+    flows.retire_if_over(n, f)
+
+
+@inlined
+def _take_part_of_tcp(n: Network, f: int, kind: int, number: int) -> bool:
+    if kind == Kind.SEGMENT:
+        return tcp.on_segment(n, f, number)
+    if kind == Kind.SYN:
+        tcp.on_syn(n, f)
+    elif kind == Kind.SYN_ACK:
+        tcp.on_syn_ack(n, f)
+    elif tcp.on_ack(n, f, number):
+        task = n.flows[f].task
+        flows.close_flow(n, f)
+        if task != NONE:
+            tasks.on_sent(n, task)
+    return False
+
+
+@subkernel
+def _fire_timer(n: Network) -> None:
+    timer = n.timers[1]
+    n.globals[0].now_ps, event, subject = timer.key, timer.tie >> 32, timer.tie & 0xFFFF_FFFF
+    heap.remove(n.timers, n.timer_places, timer.owner)
+    if event == Event.WORK_DONE:
+        tasks.on_work_done(n, subject)
+    elif event == Event.DEADLINE:
+        tasks.on_deadline(n, subject)
+    elif not n.flows[subject].is_open:  # one that the scenario gives
+        flows.open_flow(n, subject)
+    elif n.flows[subject].is_tcp:
+        tcp.on_timer(n, subject)
+    else:
+        flows.start_datagrams(n, subject)

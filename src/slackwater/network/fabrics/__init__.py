@@ -1,0 +1,1 @@
+"""Ways to wire a datacenter. Each function gives a `Wiring`, which makes the `Fabric`."""

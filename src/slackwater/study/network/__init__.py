@@ -1,0 +1,1 @@
+"""Scenarios of `kind: network`: their keys, and the comparison of their schedulers."""
