@@ -75,7 +75,7 @@ def emptiest_core(n: Network, s: int) -> int:
 
 @subkernel
 def publish(n: Network, s: int) -> None:
-    """What schedulers see. Its load is how much it has promised of its cores, or of its link if that is more."""
+    """What schedulers see. Its load is what it has promised of its cores, or of its link if that is more."""
     g, promised_mips = n.globals[0], 0.0
     for c in range(s * g.cores, (s + 1) * g.cores):
         promised_mips += min(n.cores[c].tasks * n.cores[c].needed_mips, g.mips_per_core)

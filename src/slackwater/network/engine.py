@@ -11,7 +11,7 @@ _EVENTS_PER_CALL = 5_000_000  # Python gets a turn this often, to hear Ctrl-C
 
 @kernel
 def advance(network: Network, new_task_at: int, until_ps: int) -> bool:
-    """Give a server a new task, unless that is NONE, and play events before an instant. False if some are left."""
+    """Give a server a task, unless NONE, and play the events before an instant. False if some are left."""
     n = by_reference(network)
     g = n.globals[0]
     if new_task_at != NONE:

@@ -153,7 +153,7 @@ def _send_ps(datacenter: Datacenter, tasks: Tasks) -> Floats:
     wire_bytes = (tasks.internal_bytes + tasks.output_bytes) * (
         1 + HEADER_BYTES / datacenter.segment_payload_bytes
     )
-    return 8 * wire_bytes * SECOND_PS / rate_bps[: fabric.servers]
+    return np.asarray(8 * wire_bytes * SECOND_PS / rate_bps[: fabric.servers])
 
 
 def _flows(given: Sequence[Flow], count: int) -> Table:

@@ -1,4 +1,4 @@
-"""The energy and the sleep of servers and switches. Falling asleep is no event: it is found out afterwards."""
+"""The energy and sleep of servers and switches. Falling asleep is no event: it is found out afterwards."""
 
 from slackwater.model.arrays import Row
 from slackwater.model.kernel import subkernel

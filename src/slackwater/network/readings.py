@@ -67,7 +67,7 @@ class Readings:
         load = traffic_bps / fabric.rate_bps.repeat(2)
 
         def rate(totals: list[float]) -> Floats:
-            return np.diff(totals) / np.diff(edges_s)
+            return np.asarray(np.diff(totals) / np.diff(edges_s))
 
         return Timeline(
             edges_s,

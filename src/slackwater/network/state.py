@@ -1,4 +1,4 @@
-"""The tables that hold a simulated network. Time is whole picoseconds, which holds any link's timing exactly."""
+"""The tables that hold a simulated network. Time is whole picoseconds, in which links' timings are exact."""
 
 from enum import IntEnum
 from typing import NamedTuple

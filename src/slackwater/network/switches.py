@@ -20,7 +20,8 @@ def switch_w(fabric: Fabric, switches: Switches, rate_bps: Floats) -> Floats:
         if isinstance(power.port_w, float | int):
             port_w = power.port_w * rate_bps[ports] / fabric.rate_bps.repeat(2)[ports]
         else:
-            port_w = np.interp(rate_bps[ports], *zip((0, 0), *sorted(power.port_w.items()), strict=True))
+            points = np.array([(0, 0), *sorted(power.port_w.items())])
+            port_w = np.interp(rate_bps[ports], points[:, 0], points[:, 1])
         watts += np.bincount(fabric.sources[ports], port_w, len(watts))
     return watts
 

@@ -1,4 +1,4 @@
-"""The life of a task: input, computation, traffic to another server, and output. At its deadline it is dropped."""
+"""A task: input, computation, traffic to another server, and output. At its deadline it is dropped."""
 
 from slackwater.model.kernel import subkernel
 from slackwater.network import cores, nodes

@@ -1,4 +1,4 @@
-"""TCP NewReno (RFC 5681, 6582), with limited transmit (3042) and the timer of RFC 6298. It counts in segments."""
+"""TCP NewReno (RFC 5681, 6582), with limited transmit (3042) and the timer of RFC 6298."""
 
 from slackwater.model.arrays import Row
 from slackwater.model.kernel import subkernel

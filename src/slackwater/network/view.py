@@ -30,10 +30,10 @@ class Groups:
     @property
     def queue(self) -> Floats:
         """The share of its uplinks' queues that is full now."""
-        return self._total(self._waiting) / self._room
+        return np.asarray(self._total(self._waiting) / self._room)
 
     def mean(self, by_server: Floats) -> Floats:
-        return np.bincount(self.of_server, by_server, self.count) / self.servers.clip(min=1)
+        return np.asarray(np.bincount(self.of_server, by_server, self.count) / self.servers.clip(min=1))
 
     def end_window(self, traffic_bps: Floats, queued_packets: Floats) -> None:
         self.traffic_bps, self.mean_queue = self._total(traffic_bps), self._total(queued_packets) / self._room

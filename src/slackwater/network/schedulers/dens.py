@@ -10,7 +10,7 @@ _EPSILON = 0.1  # the width of the fall towards full load
 
 
 class Dens:
-    """`alpha`, `beta` and `gamma` weigh the server, its rack and its module; `phi` is how much queues count."""
+    """`alpha`, `beta` and `gamma` weigh the server, its rack and its module; `phi` weighs queues."""
 
     def __init__(
         self,

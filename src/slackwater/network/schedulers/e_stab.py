@@ -1,4 +1,4 @@
-"""e-STAB: the module, then the rack, with the most bandwidth to spare; and in it the fullest server that will do."""
+"""e-STAB: the module, then the rack, with most bandwidth to spare; in it, the fullest server that will do."""
 
 import numpy as np
 

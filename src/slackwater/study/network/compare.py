@@ -131,6 +131,6 @@ def _warnings(scenario: NetworkScenario, results: list[NetworkResult]) -> Iterat
     for each in results:
         failed, ended = each.tasks_failed or 0, (each.tasks_failed or 0) + (each.tasks_completed or 0)
         if failed > _MANY_FAILED * ended:
-            yield f"Under {each.name}, {failed / ended:.0%} of the tasks failed, so its energy is for less work."
+            yield f"Under {each.name}, {failed / ended:.0%} of the tasks failed, so it did less work."
     if tasks and results[0].simulated_s < tasks.for_s + tasks.deadline_s:
-        yield "Metering ends before the last deadline. Tasks that are still going count as neither done nor failed."
+        yield "Metering ends before the last deadline. Tasks still going are neither done nor failed."

@@ -21,7 +21,7 @@ from slackwater.study.readers import Readers
 
 MAX_TASKS_AT_ONCE = 1_000_000
 
-# Millions of instructions, then the bytes of input, between servers, and of output. The first is GreenCloud's.
+# Millions of instructions, then bytes of input, between servers and of output. The first is GreenCloud's.
 _CLASSES = {
     "compute": (300_000, 8_500, 0, 250_000),
     "balanced": (300_000, 8_500, 75_000, 250_000),
@@ -166,13 +166,15 @@ def _assumptions(keys: NetworkKeys, datacenter: Datacenter, start_ms: int) -> It
     if tasks:
         yield (
             f"Tasks come at {tasks.per_s:,.4g} a second ({tasks.arrivals}) for {tasks.for_s:g} s. Each has "
-            f"{tasks.work_mi:,.0f} million instructions and {tasks.deadline_s:g} s, takes {tasks.input_bytes:,} B, "
+            f"{tasks.work_mi:,.0f} million instructions and {tasks.deadline_s:g} s, "
+            f"takes {tasks.input_bytes:,} B, "
             f"and sends {tasks.internal_bytes:,} B to another server and {tasks.output_bytes:,} B out."
         )
     if keys.fabric:
         power = servers.power
-        yield f"A server has {servers.cores} cores, and draws {power.idle_w:g} to {power.peak_w:g} W ({power.curve.name.lower()})."
-        yield "Switches draw GreenCloud's figures for each port that is wired, where the scenario gives no others."
+        watts = f"{power.idle_w:g} to {power.peak_w:g} W ({power.curve.name.lower()})"
+        yield f"A server has {servers.cores} cores, and draws {watts}."
+        yield "Switches draw GreenCloud's figures, unless others are given, for each port that is wired."
         yield f"Power saving: {', '.join(keys.power_saving) or 'none'}. PUE: {keys.pue:g}."
     if servers.shutdown and (relays := int((fabric.ports[: fabric.servers] > 1).sum())):
         yield f"{relays:,} servers have several ports and relay for others, so they never sleep."
