@@ -6,6 +6,7 @@ from slackwater.network.state import NONE, SECOND_PS, Event, Network, Stage
 from slackwater.network.timers import cancel_timer, set_timer
 
 DONE_MI = 1e-3  # what rounding may leave
+_SHARE_OF_LINK = 0.5  # that it counts on: TCP starts slowly, and other traffic comes in
 _SPARE = 0.01  # of a deadline, for the input, the handshakes and waking
 
 
@@ -50,7 +51,8 @@ def reschedule(n: Network, c: int) -> None:
 @subkernel
 def time_to_compute_ps(n: Network, s: int) -> float:
     """For a new task: what is left of its deadline if the server's link first sends for all that it has."""
-    return float((1 - _SPARE) * n.globals[0].deadline_ps - (n.servers[s].tasks + 1) * n.servers[s].send_ps)
+    sending_ps = (n.servers[s].tasks + 1) * n.servers[s].send_ps / _SHARE_OF_LINK
+    return float((1 - _SPARE) * n.globals[0].deadline_ps - sending_ps)
 
 
 @subkernel
@@ -75,12 +77,12 @@ def emptiest_core(n: Network, s: int) -> int:
 
 @subkernel
 def publish(n: Network, s: int) -> None:
-    """What schedulers see. Its load is what it has promised of its cores, or of its link if that is more."""
-    g, promised_mips = n.globals[0], 0.0
+    """What schedulers see."""
+    g, on_cores = n.globals[0], 0
     for c in range(s * g.cores, (s + 1) * g.cores):
-        promised_mips += min(n.cores[c].tasks * n.cores[c].needed_mips, g.mips_per_core)
-    of_link = n.servers[s].tasks * n.servers[s].send_ps / g.deadline_ps
-    n.load[s] = min(max(promised_mips / (g.cores * g.mips_per_core), of_link), 1.0)
+        on_cores += n.cores[c].tasks
+    asked_mips = on_cores * g.work_mi * SECOND_PS / g.deadline_ps
+    n.load[s] = min(asked_mips / (g.cores * g.mips_per_core), 1.0)
     n.admits[s] = core_for_new_task(n, s) != NONE
 
 
