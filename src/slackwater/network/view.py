@@ -52,7 +52,9 @@ class NetworkView:
         self.random = np.random.default_rng([datacenter.seed, 2])
         self.now_s, self.number, self.windows = 0.0, 0, 0  # how many tasks and windows have gone before
         self.admits = _read_only(admits)  # by server: it could end the task in time, were the network empty
-        self.load = _read_only(load)  # by server: the share of its MIPS that its tasks ask for: work over deadline
+        self.load = _read_only(
+            load
+        )  # by server: the share of its MIPS that its tasks ask for: work over deadline
         self.waiting_packets = _read_only(links["waiting"])  # by link
         self.traffic_bps = np.zeros(len(links))  # by link, in the last window
         self.racks = Groups(self.fabric, self.fabric.rack, links)

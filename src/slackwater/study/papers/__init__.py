@@ -18,6 +18,7 @@ STUDIES: Mapping[str, str] = {
     "spatial-shifting": "spatial_shifting:study",
     "kubernetes-shifting": "kubernetes_shifting:study",
     "hybrid-cloud": "hybrid_cloud:study",
+    "greencloud": "greencloud:study",
 }
 
 

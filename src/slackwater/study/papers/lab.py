@@ -21,6 +21,11 @@ from slackwater.study.sweep.task import Outcome, Task, readers_of
 Keys = dict[str, Any]  # a scenario, as its file would hold it
 _Case = TypeVar("_Case")
 _Measured = TypeVar("_Measured")
+_Builder = Callable[[Document, Readers], object]
+
+
+def _of_jobs(document: Document, readers: Readers) -> Scenario:
+    return build(document, {}, readers)
 
 
 class Lab:
@@ -55,11 +60,15 @@ class Lab:
         return str(file.absolute())
 
     def run(
-        self, label: str, scenarios: Mapping[_Case, Keys], measure: Callable[[Scenario], _Measured]
+        self,
+        label: str,
+        scenarios: Mapping[_Case, Keys],
+        measure: Callable[[Any], _Measured],
+        builder: _Builder = _of_jobs,
     ) -> dict[_Case, _Measured]:
         """Build and measure each scenario, on all cores. `measure` and what it returns must pickle."""
         tasks = {
-            Task({}, number, _Measurement(f"{label}, {case}", keys, measure), key="", files={}): case
+            Task({}, number, _Measurement(f"{label}, {case}", keys, measure, builder), key="", files={}): case
             for number, (case, keys) in enumerate(scenarios.items())
         }
         measured: dict[_Case, _Measured] = {}
@@ -92,7 +101,8 @@ def results_by_policy(scenario: Scenario) -> dict[str, dict[str, Any]]:
 class _Measurement:
     name: str
     keys: Keys
-    measure: Callable[[Scenario], object]
+    measure: Callable[[Any], object]
+    builder: _Builder
 
     def check(self, readers: Readers) -> None:
         self._build(readers)
@@ -100,5 +110,5 @@ class _Measurement:
     def run(self, readers: Readers, tables: Path | None) -> Outcome:
         return {"measured": self.measure(self._build(readers))}
 
-    def _build(self, readers: Readers) -> Scenario:
-        return build(Document(self.name, Path(), deepcopy(self.keys)), {}, readers)
+    def _build(self, readers: Readers) -> object:
+        return self.builder(Document(self.name, Path(), deepcopy(self.keys)), readers)
