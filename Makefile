@@ -35,6 +35,7 @@ benchmarks: .venv/installed .playground/installed
 	$(BIN)/python benchmarks/replay.py
 	$(BIN)/python benchmarks/planner.py
 	$(BIN)/python benchmarks/ledger.py
+	$(BIN)/python benchmarks/network.py
 	PYTHONPATH=tests $(BIN)/python benchmarks/held_pods.py
 
 lock: .venv/installed

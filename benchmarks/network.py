@@ -1,4 +1,4 @@
-"""The packet simulator beside ns-2, and on 1,536 servers: python benchmarks/network.py. It needs Debian's ns2."""
+"""The packet simulator beside Debian's ns2, and on 1,536 servers: python benchmarks/network.py."""
 
 import json
 import resource
@@ -110,9 +110,8 @@ def main(folder):
         cost = ours(make(for_s), folder, repeats=2)
         (result,) = cost.results
         assert abs(result["delivered"] / delivered - 1) < 0.01, "the two should do the same work"
-        print(
-            f"| {make.__name__} | {result['link_traversals']:,} | {ns2_s:.1f} | {cost.cpu_s:.1f} | {ns2_s / cost.cpu_s:.1f} |"
-        )
+        times = f"{ns2_s:.1f} | {cost.cpu_s:.1f} | {ns2_s / cost.cpu_s:.1f}"
+        print(f"| {make.__name__} | {result['link_traversals']:,} | {times} |")
 
     print("\n| 1,536 servers at 30% | Link crossings | CPU s | Peak MiB |\n" + "|---" * 4 + "|")
     for scheduler, for_s in (("green", 15), ("green", 60), ("round-robin", 60), ("dens", 60), ("e-stab", 60)):

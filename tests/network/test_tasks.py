@@ -196,6 +196,5 @@ def test_every_task_ends_and_leaves_nothing_behind(fabric, scheduler, savings, d
     n, g = simulation.network, simulation.network.globals[0]
     assert g["completed"] + g["missed"] + simulation.rejected == len(list(arrivals_s(datacenter.tasks, seed)))
     assert g["sent"] == g["delivered"] + n.links["drops"].sum()
-    assert not (
-        n.nodes["users"].any() or n.servers["tasks"].any() or n.cores["tasks"].any() or n.timers[0]["owner"]
-    )
+    left = n.nodes["users"], n.servers["tasks"], n.cores["tasks"], n.timers["owner"][:1]
+    assert not np.concatenate(left).any()

@@ -12,7 +12,10 @@ Entry = dict[str, Any]
 Measured = dict[str, Entry]  # by scheduler
 _All = Mapping[tuple[str, Any], Measured]
 
-_PAPER = 'Kliazovich, Bouvry and Khan, "Simulating Communication Processes in Energy-Efficient Cloud Computing Systems"'
+_PAPER = (
+    "Kliazovich, Bouvry and Khan, "
+    '"Simulating Communication Processes in Energy-Efficient Cloud Computing Systems"'
+)
 _CLOSE = 0.05
 
 
@@ -37,11 +40,13 @@ def findings(measured: _All, for_s: float) -> Findings:
         claims=claims,
         experiments=[experiment for experiment, _ in parts],
         notes=[
-            f"Figures for an hour are scaled from a steady {for_s:g} s, after {setup.WARM_UP_S} s of warming up.",
-            "The figures for topologies, power saving and DENS, and the formulas of DENS and e-STAB, are recalled "
-            "from later papers that were not at hand. Only the runs by load are from a source that was.",
-            "Every wired port draws power here. The recalled figures fit 16 ports on a large switch, and 4 on a rack's.",
-            "Flows spread over all equal paths, and tasks come and go at any core, so few large switches can sleep.",
+            f"Figures for an hour are scaled from a steady {for_s:g} s, after a warm-up.",
+            "A figure is reproduced if ours is within 5% of it, and partly if within 15%.",
+            "The figures for topologies, power saving and DENS, and the formulas of DENS and e-STAB, "
+            "are recalled from later papers that were not at hand. The runs by load are published results.",
+            "Every wired port draws power here. "
+            "The recalled figures fit 16 ports on a large switch, and 4 on a rack's.",
+            "Flows spread over all equal paths, and tasks use any core, so few large switches can sleep.",
         ],
         labels=["scaled to an hour"],
         runs=[
@@ -95,7 +100,7 @@ def _dens(runs: Mapping[str, Entry]) -> tuple[Experiment, list[Claim]]:
     shown |= {name: runs[name] for name in ("green", "dens", "e-stab")}
     experiment = Experiment(
         "DENS against Green and round robin",
-        "32 racks of 48 servers at 30% load. Round robin's recalled figure is that of servers that never sleep.",
+        "32 racks of 48 servers at 30% load. In round robin's recalled figure, none sleeps.",
         [
             _beside("Scheduler", shown, setup.DENS_KWH),
             _queues("Queues", {name: [each] for name, each in shown.items()}),
@@ -125,7 +130,7 @@ def _data_heavy(seeds: Sequence[Measured]) -> tuple[Experiment, list[Claim]]:
     delays_ms = [1000 * mean(each["mean_delay_s"] for each in of_seeds) for of_seeds in runs.values()]
     experiment = Experiment(
         "Data-heavy load",
-        f"128 servers in racks whose uplinks are an eighth of their servers' links. Means of {len(seeds)} seeds.",
+        f"128 servers, in racks that are oversubscribed 8 to 1. Means of {len(seeds)} seeds.",
         [_queues("Queues and energy", runs)],
         [Bars("Mean packet delay", "ms", list(runs), {"delay": delays_ms})],
     )

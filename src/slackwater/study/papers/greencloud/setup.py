@@ -16,7 +16,7 @@ BY_LOAD_WH = {
     0.9: (187.8, 206.1, 204.5),
 }
 
-# kWh in an hour, of servers and of switches. These are recalled from the papers, and not checked against them.
+# kWh in an hour, of servers and of switches. Recalled from the papers, and not checked against them.
 TOPOLOGIES_KWH = {"two-tier": (351, 126.8), "three-tier": (351, 152.4), "three-tier-high-speed": (351, 157.6)}
 SAVINGS_KWH = {"DVFS": (340.5, 145.6), "shutdown": (138.4, 48.3), "both": (132.4, 47.0)}
 DENS_KWH = {"round-robin": (353.7, 63.8), "green": (161.8, 41.5), "dens": (168.2, 43.9)}
