@@ -7,7 +7,6 @@ from slackwater.network.timers import cancel_timer, set_timer
 
 DONE_MI = 1e-3  # what rounding may leave
 _SHARE_OF_LINK = 0.5  # that it counts on: TCP starts slowly, and other traffic comes in
-_SPARE = 0.01  # of a deadline, for the input, the handshakes and waking
 
 
 @subkernel
@@ -52,7 +51,7 @@ def reschedule(n: Network, c: int) -> None:
 def time_to_compute_ps(n: Network, s: int) -> float:
     """For a new task: what is left of its deadline if the server's link first sends for all that it has."""
     sending_ps = (n.servers[s].tasks + 1) * n.servers[s].send_ps / _SHARE_OF_LINK
-    return float((1 - _SPARE) * n.globals[0].deadline_ps - sending_ps)
+    return float(n.globals[0].deadline_ps - n.globals[0].spare_ps - sending_ps)
 
 
 @subkernel

@@ -113,7 +113,21 @@ def _globals(datacenter: Datacenter, tasks: Tasks, path_length: int) -> Table:
         internal_bytes=tasks.internal_bytes,
         output_bytes=tasks.output_bytes,
         deadline_ps=to_ps(tasks.deadline_s),
+        spare_ps=to_ps(_spare_s(datacenter, tasks)),
     )
+
+
+def _spare_s(datacenter: Datacenter, tasks: Tasks) -> float:
+    """For the handshakes; for waking, at its input and at each of its transfers; and for links to speed up."""
+    server, switch = (
+        each.shutdown.wake_s if each.shutdown else 0 for each in (datacenter.servers, datacenter.switches)
+    )
+    scaling_s = (
+        0
+        if datacenter.switches.rate_change_s is None
+        else datacenter.window_s + datacenter.switches.rate_change_s
+    )
+    return 0.01 * tasks.deadline_s + server + 3 * switch + 4 * scaling_s
 
 
 def _links(fabric: Fabric) -> Table:

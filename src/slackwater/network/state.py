@@ -187,6 +187,7 @@ GLOBALS = record(
     internal_bytes=np.int64,
     output_bytes=np.int64,
     deadline_ps=np.int64,
+    spare_ps=np.int64,  # of that, for all but computing and sending
 )
 
 

@@ -46,7 +46,8 @@ def findings(measured: _All, for_s: float) -> Findings:
             "are recalled from later papers that were not at hand. The runs by load are published results.",
             "Every wired port draws power here. "
             "The recalled figures fit 16 ports on a large switch, and 4 on a rack's.",
-            "Flows spread over all equal paths, and tasks use any core, so few large switches can sleep.",
+            "Servers wake at once and at no cost, as in GreenCloud's code. So round robin with shutdown is "
+            "as frugal as Green on servers of one core, and DENS pays nothing while no queue builds.",
         ],
         labels=["scaled to an hour"],
         runs=[
