@@ -12,12 +12,13 @@ from slackwater.model.errors import InputError
 from slackwater.model.fabric import Fabric, Tier
 from slackwater.model.heap import ENTRY
 from slackwater.network import state
-from slackwater.network.datacenter import Datacenter, Flow, Shutdown, Tasks
+from slackwater.network.datacenter import LONGEST_S, Datacenter, Flow, Shutdown, Tasks
 from slackwater.network.routes import UNREACHED, measure_distances
 from slackwater.network.state import HEADER_BYTES, NEVER_PS, NONE, SECOND_PS, Event, Network
-from slackwater.network.switches import switch_w
+from slackwater.network.switches import RATE_STEPS, switch_w
 
 MAX_PACKETS = 16_000_000  # in the network at once: 770 MB, if they are ever needed
+_MOST_FLOW_BYTES = 2**31
 _STEPS_OF_A_CORE = 64  # in the table of a server's power, which is exact for whole cores
 _NO_TASKS = Tasks(0, 0, "even", 1, 0, 0, 0, 1)
 
@@ -36,6 +37,7 @@ def lay_out(datacenter: Datacenter) -> Network:
     task_count = math.ceil(at_once + 8 * math.sqrt(at_once)) + 16
     flow_count, core_count = len(given) + 3 * task_count, fabric.servers * servers.cores
     path_length = 2 * int(distances.max(initial=0, where=distances != UNREACHED)) + 2
+    _require_within_limits(datacenter, flow_count, path_length)
     agenda_ps = np.full(2 * (len(fabric.sources) + flow_count + 1), NEVER_PS)
     agenda_ps[0] = -1
     loads = np.linspace(0, 1, _STEPS_OF_A_CORE * servers.cores + 1)
@@ -92,6 +94,19 @@ def _require_connected(datacenter: Datacenter, distances: Table) -> None:
             raise InputError(f"no links lead from {fabric.names[source]} to {fabric.names[target]}.")
 
 
+def _require_within_limits(datacenter: Datacenter, flow_count: int, path_length: int) -> None:
+    """Kernels check neither their indexes nor their clock."""
+    if flow_count * (4 * path_length + datacenter.max_window_segments) > _MOST_FLOW_BYTES:
+        raise InputError(
+            "the flows' paths and windows are over the limit of 2 GiB. Use fewer, or smaller windows."
+        )
+    fabric, sizes = datacenter.fabric, [flow.wire_bytes for flow in datacenter.flows]
+    largest_bits = 8 * max([HEADER_BYTES + datacenter.segment_payload_bytes, *sizes])
+    slowest_bps = fabric.rate_bps * (1 if datacenter.switches.rate_change_s is None else RATE_STEPS[0])
+    if (fabric.waiting_packets.clip(max=MAX_PACKETS) * largest_bits / slowest_bps).max() > 30 * LONGEST_S:
+        raise InputError("a link's full queue would take over the limit of 30 days to send. Make it shorter.")
+
+
 def _globals(datacenter: Datacenter, tasks: Tasks, path_length: int) -> Table:
     return new_table(
         state.GLOBALS,
@@ -118,7 +133,7 @@ def _globals(datacenter: Datacenter, tasks: Tasks, path_length: int) -> Table:
 
 
 def _spare_s(datacenter: Datacenter, tasks: Tasks) -> float:
-    """For the handshakes; for waking, at its input and at each of its transfers; and for links to speed up."""
+    """For handshakes; for waking, at its input and at each transfer; and for links to speed up."""
     server, switch = (
         each.shutdown.wake_s if each.shutdown else 0 for each in (datacenter.servers, datacenter.switches)
     )

@@ -6,7 +6,7 @@ from slackwater.model.arrays import Floats
 from slackwater.model.fabric import Fabric
 from slackwater.network.datacenter import Switches
 
-_STEPS = np.array([0.01, 0.1, 1.0])  # of a link's full rate
+RATE_STEPS = np.array([0.01, 0.1, 1.0])  # of a link's full rate
 _MOST_USE = 0.5  # of the rate that it steps down to
 _SATURATED = 0.9
 
@@ -29,5 +29,5 @@ def switch_w(fabric: Fabric, switches: Switches, rate_bps: Floats) -> Floats:
 def next_rates_bps(fabric: Fabric, rate_bps: Floats, traffic_bps: Floats) -> Floats:
     """By cable: the least that leaves room for its busier direction. One that was full goes to the top."""
     busier_bps = traffic_bps.reshape(-1, 2).max(axis=1)
-    step = _STEPS.searchsorted(busier_bps / (_MOST_USE * fabric.rate_bps)).clip(max=len(_STEPS) - 1)
-    return fabric.rate_bps * np.where(busier_bps >= _SATURATED * rate_bps, 1.0, _STEPS[step])
+    step = RATE_STEPS.searchsorted(busier_bps / (_MOST_USE * fabric.rate_bps)).clip(max=len(RATE_STEPS) - 1)
+    return fabric.rate_bps * np.where(busier_bps >= _SATURATED * rate_bps, 1.0, RATE_STEPS[step])
