@@ -1,6 +1,7 @@
 """The commands and their options."""
 
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -112,14 +113,17 @@ def simulate(
     no_ledger: Annotated[bool, typer.Option("--no-ledger", help="Leave the ledger out of --out.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Replay jobs under each policy: carbon, delay and cost."""
-    from slackwater.study import opendc
+    """Run jobs or a network under each policy, and compare them."""
+    from slackwater.study import kinds
     from slackwater.study.document import Document, parse_override
-    from slackwater.study.quick import Request, quick_scenario
-    from slackwater.study.scenario import load
+    from slackwater.study.readers import Readers
 
     overrides = dict(map(parse_override, assignments or [])) | ({"advice": True} if advise else {})
+    loader: Callable[[], kinds.AnyScenario]
+    kind = kinds.JOBS
     if scenario is None and jobs and grid:
+        from slackwater.study.quick import Request, quick_scenario
+
         loader = partial(
             quick_scenario,
             Request(jobs, grid, hosts, cores, slack, start, nodes, _hints(timezone, columns)),
@@ -129,17 +133,22 @@ def simulate(
         raise InputError("give a scenario file, or both --jobs and --grid.")
     elif any((jobs, grid, hosts, cores, slack, start, nodes, timezone, columns)):
         raise InputError("with a scenario file, change its keys with --set, such as --set jobs.slack=12h.")
-    elif opendc.recognises(Document.read(scenario)):
+    elif kinds.is_experiment(document := Document.read(scenario)):
         if advise:
             raise InputError(
                 "--advise needs a scenario file, or --jobs and --grid, not an OpenDC experiment."
             )
         return sweep(scenario, None, assignments, workers, dask, out, as_json)
     else:
-        loader = partial(load, scenario, overrides)
+        for key, value in overrides.items():
+            document.override(key, value)
+        kind, loader = kinds.kind_in(document), partial(kinds.build, document, {}, Readers())
+    if kind is not kinds.JOBS and (advise or no_ledger):
+        option, lack = ("--advise", "advice") if advise else ("--no-ledger", "ledger")
+        raise InputError(f"{option} is for jobs: a {kind.name} scenario has no {lack}. Leave it out.")
     if workers or dask:
         raise InputError("--workers and --dask share out many runs: an OpenDC experiment's, or a sweep's.")
-    return output.compare_and_show(loader, out, as_json, with_ledger=not no_ledger)
+    return output.compare_and_show(loader, out, as_json, with_ledger=kind is kinds.JOBS and not no_ledger)
 
 
 @app.command(epilog="Example: slackwater sweep scenario.yaml --vary jobs.slack=6h,24h --vary seed=1..10")

@@ -6,12 +6,12 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from slackwater.report.sweep import Sweep
-    from slackwater.study.compare import OnProgress
-    from slackwater.study.scenario import Scenario
+    from slackwater.study.kinds import AnyScenario, OnProgress
 
 LEDGER_FILE = "ledger.sqlite"
 
@@ -19,12 +19,9 @@ _REDRAW_S = 0.1
 
 
 def compare_and_show(
-    load: Callable[[], "Scenario"], out: Path | None, as_json: bool, with_ledger: bool = True
+    load: Callable[[], "AnyScenario"], out: Path | None, as_json: bool, with_ledger: bool = True
 ) -> None:
-    from rich.console import Console
-
-    from slackwater.report import print_comparison, write_results
-    from slackwater.study.compare import compare
+    from slackwater.study.kinds import compare, kind_of, write_results
 
     comparison = None
     try:
@@ -40,7 +37,9 @@ def compare_and_show(
             print_json(comparison.summary())
             _notify("warning", comparison.warnings)
         elif comparison:
-            print_comparison(comparison, Console())
+            from rich.console import Console
+
+            resolve_name(kind_of(comparison).report).print_comparison(comparison, Console())
     if out and not with_ledger and (out / LEDGER_FILE).exists():
         _notify("warning", [f"{out / LEDGER_FILE} is of an earlier run."])
     _point_to_report(out, as_json)
@@ -127,14 +126,13 @@ def printable(text: str) -> str:
 @contextmanager
 def _working() -> Iterator["OnProgress"]:
     from slackwater.model.kernel import on_first_compile
+    from slackwater.study.kinds import KINDS
 
     notice = "Compiling for this machine. That takes about half a minute, and is kept for later runs."
-    with (
-        redirect_stdout(sys.stderr),  # a user's policy may print
-        on_first_compile("slackwater.cluster", lambda: print(notice, file=sys.stderr)),
-        _progress() as on_progress,
-    ):
-        yield on_progress
+    with redirect_stdout(sys.stderr), ExitStack() as stack:  # a user's policy may print
+        for kind in KINDS.values():
+            stack.enter_context(on_first_compile(kind.kernels, lambda: print(notice, file=sys.stderr)))
+        yield stack.enter_context(_progress())
 
 
 @contextmanager

@@ -10,9 +10,10 @@ from slackwater.model.errors import InputError, unknown
 from slackwater.model.units import HOUR_MS, MINUTE_MS
 from slackwater.study.document import Document
 from slackwater.study.keys import File, Interval, Section, Watts, as_list, validate
-from slackwater.study.schema import MAX_SITES, PolicyKeys, RentKeys
+from slackwater.study.schema import MAX_SITES, RentKeys
 from slackwater.study.sections.forecast import ForecastName
 from slackwater.study.sections.hosts import PowerKeys
+from slackwater.study.sections.policy import PolicyKeys
 from slackwater.study.sections.supply import PriceKeys, SolarKeys
 
 SITE_NAME = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"  # it is the value of a label, or a node's feature

@@ -2,6 +2,6 @@
 
 from slackwater.report.folder import write_results
 from slackwater.report.terminal import print_comparison
-from slackwater.report.wording import verdict
+from slackwater.report.wording import sweep_notes, verdict
 
-__all__ = ["print_comparison", "verdict", "write_results"]
+__all__ = ["print_comparison", "sweep_notes", "verdict", "write_results"]

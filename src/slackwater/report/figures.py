@@ -9,7 +9,10 @@ from slackwater.model.units import SECOND_MS, format_duration
 
 ABSENT = "n/a"
 _NOISE_PCT = 1e-7  # equal sums, added in another order, differ by less
+_BRIEF_UNITS = {"s": 1, "ms": 1e-3, "µs": 1e-6}
+_AS_MANY = 0.99  # when metering ends early, a few more or fewer tasks are still going
 
+_Tasks = tuple[float | None, float | None]  # completed, and failed
 Outcome = Literal["saving", "loss", "zero"]
 
 
@@ -42,6 +45,18 @@ def money(amount: float) -> str:
 
 def duration(seconds: float) -> str:
     return format_duration(seconds * SECOND_MS)
+
+
+def brief(seconds: float) -> str:
+    """A duration as short as a packet's."""
+    rounded = float(f"{seconds:.3g}")
+    unit, size = next((each for each in _BRIEF_UNITS.items() if rounded >= each[1]), ("ns", 1e-9))
+    return f"{number(rounded / size)} {unit}" if seconds else "0 s"
+
+
+def does_less(tasks: _Tasks, baseline: _Tasks) -> bool:
+    """Whether a scheduler fails more tasks than the baseline, or leaves clearly more unfinished."""
+    return (tasks[1] or 0) > (baseline[1] or 0) or (tasks[0] or 0) < _AS_MANY * (baseline[0] or 0)
 
 
 @dataclass(frozen=True)

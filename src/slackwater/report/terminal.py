@@ -40,8 +40,8 @@ def print_comparison(comparison: Comparison, console: Console) -> None:
         console.print(plain(wording.hindsight(comparison, comparison.bound)))
     if comparison.history:
         _print_history(comparison.history, console)
-    _print_list(console, "Warnings", comparison.warnings, "yellow")
-    _print_list(console, "Assumptions", comparison.assumptions, "dim")
+    print_list(console, "Warnings", comparison.warnings, "yellow")
+    print_list(console, "Assumptions", comparison.assumptions, "dim")
     if comparison.advice:
         _print_advice(comparison.advice, comparison.currency, console)
 
@@ -64,7 +64,7 @@ def _print_advice(given: Advice, currency: str, console: Console) -> None:
         console.print(plain(f"To make hosts sleep under {advice.PLATFORMS[platform]}", "bold"))
         for line in lines:
             console.print(plain(f"  {line}", "dim" * line.startswith("#")), soft_wrap=True)
-    _print_list(console, "The advice rests on", [advice.basis(given), *given.assumptions], "dim")
+    print_list(console, "The advice rests on", [advice.basis(given), *given.assumptions], "dim")
 
 
 def _print_history(past: History, console: Console) -> None:
@@ -93,11 +93,22 @@ def tabulate(names: Mapping[str, Sequence[str]], columns: list[Column]) -> Table
     return table
 
 
+def print_to_fit(names: Mapping[str, Sequence[str]], columns: list[Column], console: Console) -> None:
+    """In as many tables as the terminal's width asks for, each after a line break."""
+    while columns:
+        count = len(columns)
+        while count > 2 and not fits(tabulate(names, columns[:count]), console):
+            count -= 1
+        console.print()
+        console.print(tabulate(names, columns[:count]))
+        columns = columns[count:]
+
+
 def fits(table: Table, console: Console) -> bool:
     return console.measure(table, options=console.options.update_width(1000)).maximum <= console.width
 
 
-def _print_list(console: Console, heading: str, items: Sequence[str], style: str) -> None:
+def print_list(console: Console, heading: str, items: Sequence[str], style: str) -> None:
     if items:
         bullets = Table.grid("", "", padding=(0, 1))
         bullets.columns[1].overflow = "fold"

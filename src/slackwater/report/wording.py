@@ -103,6 +103,18 @@ def labels(comparison: Comparison) -> list[str]:
     return [label for label in applies if applies[label]]
 
 
+def sweep_notes(comparison: Comparison) -> dict[str, object]:
+    """What a sweep keeps of a run, beside its results."""
+    signals = [f"A grid signal is from {g.source} ({g.kind})." for g in comparison.grids.values()]
+    return {
+        "bound": comparison.summary()["bound"],
+        "assumptions": [*signals, *comparison.assumptions],
+        "warnings": comparison.warnings,
+        "labels": labels(comparison),
+        "currency": comparison.currency,
+    }
+
+
 def signal_kind(comparison: Comparison) -> str:
     """What the carbon figures count: said once if the sites agree, else for each."""
     kinds = {site: str(grid.kind) for site, grid in comparison.grids.items()}

@@ -1,6 +1,6 @@
 """Runs a scenario's policies and sets them side by side, over one period."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -19,6 +19,7 @@ from slackwater.study.bound import hindsight_bound
 from slackwater.study.caveats import grid_assumptions, warnings
 from slackwater.study.coverage import covered, require_coverage
 from slackwater.study.history import history
+from slackwater.study.kinds import OnProgress
 from slackwater.study.policies import NamedPolicy
 from slackwater.study.run import Run, saving_pct
 from slackwater.study.scenario import Scenario
@@ -26,7 +27,6 @@ from slackwater.study.scenario import Scenario
 if TYPE_CHECKING:
     from slackwater.study.recording import Recording
 
-OnProgress = Callable[[str, float], None]  # what is being run, and the share of its jobs that have ended
 _NOTHING = 1e-6  # a share of carbon that is only rounding
 
 

@@ -1,11 +1,12 @@
 """A JSON Schema of scenario files, for editors. It knows the keys; values are checked when a file is read."""
 
+from pkgutil import resolve_name
 from typing import Any
 
-from pydantic.json_schema import GenerateJsonSchema
+from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from slackwater.study.keys import Section
-from slackwater.study.schema import ScenarioKeys
+from slackwater.study.kinds import JOBS, KINDS
 
 _TEXT = {"type": ["string", "number"]}
 
@@ -35,5 +36,22 @@ class _AsWritten(GenerateJsonSchema):
 
 
 def scenario_schema() -> dict[str, Any]:
-    described = ScenarioKeys.model_json_schema(schema_generator=_AsWritten)
-    return {"$schema": _AsWritten.schema_dialect, **described, "title": "Slackwater scenario"}
+    """`kind` chooses the keys, so that an editor offers, and finds fault with, those of one kind alone."""
+    keys = {name: resolve_name(kind.keys) for name, kind in KINDS.items()}
+    references, definitions = models_json_schema(
+        [(each, "validation") for each in keys.values()], schema_generator=_AsWritten
+    )
+    return {
+        "$schema": _AsWritten.schema_dialect,
+        "title": "Slackwater scenario",
+        "type": "object",
+        "properties": {"kind": {"enum": list(KINDS)}},
+        "allOf": [
+            {
+                "if": {"properties": {"kind": {"const": name}}, "required": ["kind"] * (name != JOBS.name)},
+                "then": references[keys[name], "validation"],
+            }
+            for name in KINDS
+        ],
+        **definitions,
+    }

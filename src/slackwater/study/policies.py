@@ -14,7 +14,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from slackwater.model.errors import InputError, unknown
 from slackwater.policy import POLICIES, Policy, built_in
 from slackwater.study.document import Document
-from slackwater.study.schema import PolicyKeys
+from slackwater.study.sections.policy import PolicyKeys
 
 _Made = TypeVar("_Made")
 _RESULT_FILES = ("summary.json", "report.html", "ledger.sqlite")  # they lie beside the policies' folders

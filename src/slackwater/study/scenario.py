@@ -56,13 +56,17 @@ class Scenario:
 
 
 def load(path: str | PathLike[str], overrides: Mapping[str, object] | None = None) -> Scenario:
-    """Read a scenario file. `overrides` sets keys by dotted path: `{"jobs.slack": "12h"}`."""
+    """As `kinds.load`, for a file that must be of jobs."""
     return build(Document.read(Path(path)), overrides or {}, Readers())
 
 
 def build(document: Document, overrides: Mapping[str, object], readers: Readers) -> Scenario:
     for key, value in overrides.items():
         document.override(key, value)
+    return build_jobs(document, readers)
+
+
+def build_jobs(document: Document, readers: Readers) -> Scenario:
     keys = validate(document, ScenarioKeys)
     policies = find_all(document, keys.policies, JOB_POLICIES)
     try:

@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import BeforeValidator, Field, field_validator
 
 from slackwater.model import units
 from slackwater.model.site import Rent
@@ -20,12 +20,12 @@ from slackwater.study.keys import (
     Watts,
     as_list,
     price_per,
-    resolve_path,
 )
 from slackwater.study.sections.battery import BatteryKeys
 from slackwater.study.sections.failures import Failures
 from slackwater.study.sections.forecast import ForecastName
 from slackwater.study.sections.hosts import HostKeys
+from slackwater.study.sections.policy import PolicyKeys as PolicyKeys
 from slackwater.study.sections.rules import RuleKeys
 from slackwater.study.sections.scheduler import PlacementKeys, QueueKeys
 from slackwater.study.sections.supply import PriceKeys, SolarKeys
@@ -100,24 +100,6 @@ class TransferKeys(Section):
     @classmethod
     def _same_for_all(cls, delay: Any) -> Any:
         return delay if isinstance(delay, dict) else {0: delay}
-
-
-class PolicyKeys(Section):
-    """Any other key is a setting of the policy."""
-
-    model_config = ConfigDict(extra="allow")
-
-    use: Any  # a built-in name, `file.py:Class`, or from Python a class
-    name: str | None = Field(None, pattern=r"^\w[\w .,+=%()@-]{0,79}$")  # it names a folder
-
-    @classmethod
-    def expand(cls, written: Any) -> Any:
-        return written if isinstance(written, dict) else {"use": written}
-
-    @field_validator("use")
-    @classmethod
-    def _from_scenario_folder(cls, use: Any, info: ValidationInfo) -> Any:
-        return str(resolve_path(use, info)) if isinstance(use, str) and ".py" in use else use
 
 
 class ScenarioKeys(Section):

@@ -83,7 +83,7 @@ function draw() {
   const low = Math.min(0, ...bars.map((bar) => bar.mean - bar.margin));
   const high = Math.max(0, ...bars.map((bar) => bar.mean + bar.margin));
   const [unit, suffix] = shown.seconds
-    ? ([[3600, " h"], [60, " min"]].find(([seconds]) => high > 2 * seconds) ?? [1, " s"])
+    ? ([[3600, " h"], [60, " min"], [1, " s"], [1e-3, " ms"], [1e-6, " µs"]].find(([seconds]) => high > 2 * seconds) ?? [1, " s"])
     : [1, shown.percent ? "%" : ""];
 
   const width = figure.clientWidth, most = Math.floor(width / 22);

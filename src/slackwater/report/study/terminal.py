@@ -9,7 +9,7 @@ from rich.text import Text
 
 from slackwater.report.study import cells
 from slackwater.report.study.findings import Claim, Findings, Table
-from slackwater.report.terminal import _TONES, _print_list, fits, plain, tabulate
+from slackwater.report.terminal import _TONES, fits, plain, print_list, tabulate
 
 
 def print_findings(findings: Findings, console: Console) -> None:
@@ -24,8 +24,8 @@ def print_findings(findings: Findings, console: Console) -> None:
         console.print(plain(experiment.text))
         for table in experiment.tables:
             _print_table(table, console)
-    _print_list(console, "How this differs from the paper", findings.notes, "yellow")
-    _print_list(console, "Data", findings.credits, "dim")
+    print_list(console, "How this differs from the paper", findings.notes, "yellow")
+    print_list(console, "Data", findings.credits, "dim")
     console.print()
     console.print(_claims(findings.claims))
     console.print()

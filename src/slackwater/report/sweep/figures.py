@@ -4,7 +4,18 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from slackwater.model.units import counted
-from slackwater.report.figures import ABSENT, Cell, Column, duration, money, number, outcome, percent
+from slackwater.report.figures import (
+    ABSENT,
+    Cell,
+    Column,
+    brief,
+    does_less,
+    duration,
+    money,
+    number,
+    outcome,
+    percent,
+)
 from slackwater.report.sweep.results import Entry, Sweep, label, text
 
 
@@ -14,7 +25,7 @@ class Figure(NamedTuple):
     show: Callable[[float], str]
 
 
-_FIGURES = (
+_OF_JOBS = (
     Figure("carbon_kg", "Carbon kg", number),
     Figure("saving_pct", "Site saving", percent),
     Figure("work_saving_pct", "Work saving", percent),
@@ -28,13 +39,28 @@ _FIGURES = (
     Figure("peak_kw", "Peak kW", number),
     Figure("cost", "Cost", money),
 )
+_OF_NETWORKS = (
+    Figure("carbon_kg", "Carbon kg", number),
+    Figure("saving_pct", "Site saving", percent),
+    Figure("energy_kwh", "Energy kWh", number),
+    Figure("server_energy_kwh", "Servers kWh", number),
+    Figure("switch_energy_kwh", "Switches kWh", number),
+    Figure("tasks_completed", "Completed tasks", number),
+    Figure("tasks_failed", "Failed tasks", number),
+    Figure("mean_task_s", "Task time", brief),
+    Figure("mean_delay_s", "Mean delay", brief),
+    Figure("mean_queued_packets", "Queued packets", number),
+    Figure("delivered", "Delivered packets", number),
+    Figure("dropped", "Dropped packets", number),
+)
+_FIGURES = {"jobs": _OF_JOBS, "network": _OF_NETWORKS}
 
 
 def figures(sweep: Sweep) -> list[Figure]:
     """Those that are not absent or zero throughout."""
     return [
         figure._replace(heading=f"Cost {sweep.currency}".strip()) if figure.key == "cost" else figure
-        for figure in _FIGURES
+        for figure in _FIGURES[sweep.kind]
         if any(entry[figure.key] for entry in sweep.results)
     ]
 
@@ -52,7 +78,7 @@ def dimensions(sweep: Sweep) -> dict[str, list[str]]:
 
 def columns(sweep: Sweep) -> list[Column]:
     """A cell for each entry of `results`. Seeds are counted once a failure has made the counts differ."""
-    entries = [(entry, entry is case[0]) for case in sweep.cases for entry in case]
+    entries = [(entry, case[0]) for case in sweep.cases for entry in case]
     shown = [Column(f.heading, [_cell(f, *entry) for entry in entries]) for f in figures(sweep)]
     if sweep.failed:
         shown.append(Column("Finished runs", [Cell(str(entry["runs"])) for entry, _ in entries]))
@@ -61,13 +87,13 @@ def columns(sweep: Sweep) -> list[Column]:
 
 def chart(sweep: Sweep) -> dict[str, Any]:
     """The numbers behind the page's chart: for each figure and entry, the mean, ± and their wording."""
-    entries = [(entry, entry is case[0]) for case in sweep.cases for entry in case]
+    entries = [(entry, case[0]) for case in sweep.cases for entry in case]
     return {
         "dimensions": list(dimensions(sweep).items()),
         "figures": [
             {
                 "heading": figure.heading,
-                "seconds": figure.show is duration,
+                "seconds": figure.show in (duration, brief),
                 "percent": figure.show is percent,
                 "bars": [
                     [entry[figure.key], _margin(entry, figure.key), words]
@@ -82,30 +108,52 @@ def chart(sweep: Sweep) -> dict[str, Any]:
 
 
 def sentences(sweep: Sweep) -> list[str]:
-    """The span of the saving, or else of the carbon or energy. The first sentence is a headline."""
-    finished = [entry for entry in sweep.results if entry["runs"]]
-    rivals = [entry for case in sweep.cases for entry in case[1:] if entry["saving_pct"] is not None]
+    """The first is a headline. It leaves out any scheduler that did less work than its baseline."""
+    short = [entry for case in sweep.cases for entry in case[1:] if _does_less(entry, case[0])]
+    if not short:
+        return _span(sweep, short)
+    where = label(_telling(sweep, short[0])) + (f" and {len(short) - 1:,} more" if short[1:] else "")
+    return [
+        *_span(sweep, short),
+        f"That leaves out {where}, where fewer tasks were done than under the first policy.",
+    ]
+
+
+def _span(sweep: Sweep, left_out: list[Entry]) -> list[str]:
+    """Of the saving, or else of the carbon, the energy or the packets' delay."""
+    counts = [[entry for entry in case if entry not in left_out] for case in sweep.cases]
+    finished = [entry for case in counts for entry in case if entry["runs"]]
+    rivals = [entry for case in counts for entry in case[1:] if entry["saving_pct"] is not None]
     show: Callable[[float], str]
     if rivals:
         subject, key, show, entries = "The whole-site saving", "saving_pct", percent, rivals
+        if sweep.kind == "network" and all(entry["carbon_kg"] is None for entry in rivals):
+            subject = "The saving of energy"
     elif gridded := [entry for entry in finished if entry["carbon_kg"] is not None]:
         subject, key, show, entries = "Carbon", "carbon_kg", lambda kg: f"{number(kg)} kg", gridded
-    elif finished:
-        subject, key, show, entries = "Energy", "energy_kwh", lambda kwh: f"{number(kwh)} kWh", finished
+    elif metered := [entry for entry in finished if entry["energy_kwh"] is not None]:
+        subject, key, show, entries = "Energy", "energy_kwh", lambda kwh: f"{number(kwh)} kWh", metered
+    elif timed := [entry for entry in finished if entry["mean_delay_s"] is not None]:
+        subject, key, show, entries = "The mean delay of a packet", "mean_delay_s", brief, timed
     else:
-        return ["No run finished."]
+        return ["No packet was delivered." if finished else "No run finished."]
     low, high = (extreme(entries, key=lambda entry: entry[key]) for extreme in (min, max))
     if show(low[key]) == show(high[key]):
         return [f"{subject} is {show(low[key])}{' in every case' if entries[1:] else ''}."]
-    telling = dimensions(sweep)
-    low_at, high_at = (
-        label({name: values[sweep.results.index(entry)] for name, values in telling.items()})
-        for entry in (low, high)
-    )
+    low_at, high_at = (label(_telling(sweep, entry)) for entry in (low, high))
     return [
         f"{subject} ranges from {show(low[key])} to {show(high[key])}.",
         f"It is highest with {high_at}, and lowest with {low_at}.",
     ]
+
+
+def _telling(sweep: Sweep, entry: Entry) -> dict[str, str]:
+    return {name: values[sweep.results.index(entry)] for name, values in dimensions(sweep).items()}
+
+
+def _does_less(entry: Entry, baseline: Entry) -> bool:
+    tasks = [(each.get("tasks_completed"), each.get("tasks_failed")) for each in (entry, baseline)]
+    return does_less(*tasks)
 
 
 def extent(sweep: Sweep) -> str:
@@ -122,15 +170,15 @@ def legend(sweep: Sweep) -> str:
     return " ".join(note for note in notes if notes[note])
 
 
-def _cell(figure: Figure, entry: Entry, baseline: bool) -> Cell:
+def _cell(figure: Figure, entry: Entry, baseline: Entry) -> Cell:
     mean, saving = entry[figure.key], figure.show is percent
     if mean is None:
         return Cell(ABSENT)
-    if saving and baseline:
+    if saving and entry is baseline:
         return Cell("")
     margin = _margin(entry, figure.key)
     words = figure.show(mean) + (f" ± {figure.show(float(f'{margin:.2g}'))}" if margin else "")
-    return Cell(words, outcome(mean) if saving else None)
+    return Cell(words, outcome(mean) if saving and not _does_less(entry, baseline) else None)
 
 
 def _margin(entry: Entry, key: str) -> float:

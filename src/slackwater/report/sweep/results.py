@@ -6,16 +6,17 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
+from pkgutil import resolve_name
 from typing import Any
 
 import pyarrow as pa
 
-from slackwater.model.results import PolicyResult
 from slackwater.report.sweep.intervals import interval
 
-Entry = dict[str, Any]  # as `PolicyResult.summary` gives it
+Entry = dict[str, Any]  # as a result's `summary` gives it
 
-_NO_FIGURES = {figure.name: None for figure in fields(PolicyResult) if not figure.metadata}
+_RESULTS = {"jobs": "results:PolicyResult", "network": "network_results:NetworkResult"}
+_NESTED = "sites", "flows", "switch_energy_by_tier_kwh"
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Sweep:
     title: str
     runs: tuple[SweepRun, ...] = field(repr=False)
     file_warnings: tuple[str, ...] = ()
+    kind: str = "jobs"
 
     @property
     def failed(self) -> list[SweepRun]:
@@ -50,7 +52,7 @@ class Sweep:
         by_case: dict[int, list[SweepRun]] = {}
         for run in self.runs:
             by_case.setdefault(run.case, []).append(run)
-        return [list(_means(runs)) for runs in by_case.values()]
+        return [list(_means(runs, self._no_figures)) for runs in by_case.values()]
 
     @property
     def results(self) -> list[Entry]:
@@ -78,12 +80,12 @@ class Sweep:
         rows = [
             (run.settings, _flat(entry) | _flat(run.bound or {}, "bound.") | {"error": run.error})
             for run in self.runs
-            for entry in run.results or [_NO_FIGURES]
+            for entry in run.results or [self._no_figures]
         ]
         settings, figures = (dict.fromkeys(key for row in rows for key in row[side]) for side in (0, 1))
         columns = {key: _settings_column([row.get(key) for row, _ in rows]) for key in settings}
         for key in sorted(figures, key=lambda key: key == "error"):
-            if key != "sites":
+            if key not in _NESTED:
                 values = [row.get(key) for _, row in rows]
                 kind = pa.string() if key in ("name", "error") else None
                 columns[key] = pa.array(values, kind or (pa.float64() if set(values) == {None} else None))
@@ -105,6 +107,11 @@ class Sweep:
             "warnings": self.warnings,
         }
 
+    @cached_property
+    def _no_figures(self) -> Entry:
+        result = resolve_name(f"slackwater.model.{_RESULTS[self.kind]}")
+        return {figure.name: None for figure in fields(result) if not figure.metadata}
+
     def _gathered(self, notes_of: Callable[[SweepRun], Sequence[str]]) -> list[str]:
         """Each note once. One that does not hold for every finished run says for how many it does."""
         finished = len(self.runs) - len(self.failed)
@@ -122,7 +129,7 @@ def label(settings: dict[str, Any]) -> str:
     return ", ".join(f"{key}={text(value)}" for key, value in settings.items())
 
 
-def _means(runs: list[SweepRun]) -> Iterator[Entry]:
+def _means(runs: list[SweepRun], no_figures: Entry) -> Iterator[Entry]:
     finished = [run.results for run in runs if run.results]
     about = {
         "settings": {key: value for key, value in runs[0].settings.items() if key != "seed"},
@@ -130,19 +137,21 @@ def _means(runs: list[SweepRun]) -> Iterator[Entry]:
         "error": next((run.error for run in runs if run.error), None),
     }
     if not finished:
-        yield _NO_FIGURES | about | {"intervals": None}
+        yield no_figures | about | {"intervals": None}
     for entries in zip(*finished, strict=True):
         means = entries[0] | _across(entries, statistics.mean)
         yield means | about | {"intervals": _across(entries, interval) if len(entries) > 1 else None}
 
 
 def _across(entries: Sequence[Entry], reduce: Callable[[list[float]], object]) -> Entry:
-    """Reduce each figure, the sites' too, over the entries that have it."""
+    """Reduce each figure, the sites' and flows' too, over the entries that have it."""
     reduced: Entry = {}
     for key, first in entries[0].items():
         known = [entry[key] for entry in entries if entry.get(key) is not None]
         if isinstance(first, dict):
             reduced[key] = _across(known, reduce)
+        elif isinstance(first, list):
+            reduced[key] = [items[0] | _across(items, reduce) for items in zip(*known, strict=True)]
         elif not isinstance(first, str):
             reduced[key] = reduce(known) if known else None
     return reduced
@@ -151,7 +160,8 @@ def _across(entries: Sequence[Entry], reduce: Callable[[list[float]], object]) -
 def _flat(entry: Entry, prefix: str = "") -> Entry:
     flat: Entry = {}
     for key, value in entry.items():
-        flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        parts = {str(n): item for n, item in enumerate(value)} if isinstance(value, list) else value
+        flat |= _flat(parts, f"{prefix}{key}.") if isinstance(parts, dict) else {prefix + key: value}
     return flat
 
 

@@ -5,7 +5,7 @@ from rich.text import Text
 
 from slackwater.report.sweep import figures
 from slackwater.report.sweep.results import Sweep
-from slackwater.report.terminal import fits, plain, tabulate
+from slackwater.report.terminal import plain, print_to_fit
 
 MOST_ROWS = 200
 
@@ -21,14 +21,7 @@ def print_sweep(sweep: Sweep, console: Console) -> None:
     console.print(Text(" ").join([plain(headline, "bold"), *map(plain, details)]))
 
     names = {name: values[:MOST_ROWS] for name, values in figures.dimensions(sweep).items()}
-    columns = figures.columns(sweep)
-    while columns:
-        count = len(columns)
-        while count > 2 and not fits(tabulate(names, columns[:count]), console):
-            count -= 1
-        console.print()
-        console.print(tabulate(names, columns[:count]))
-        columns = columns[count:]
+    print_to_fit(names, figures.columns(sweep), console)
     if len(sweep.results) > MOST_ROWS:
         console.print(f"These are the first {MOST_ROWS} rows. --out and --json give all.", style="dim")
     if legend := figures.legend(sweep):

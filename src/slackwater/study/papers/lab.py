@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 from slackwater.grid import public
 from slackwater.grid.web import UnavailableError
 from slackwater.model.errors import InputError
-from slackwater.study.compare import OnProgress, compare
+from slackwater.study.compare import compare
 from slackwater.study.document import Document
+from slackwater.study.kinds import OnProgress
 from slackwater.study.readers import Readers
 from slackwater.study.scenario import Scenario, build
 from slackwater.study.sweep.pool import run_in_pool, usable_cores

@@ -26,8 +26,8 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def run_in_pool(tasks: list[Task], sweep_id: str, count: int, on_done: OnDone) -> None:
-    load_kernels()
+def run_in_pool(tasks: list[Task], sweep_id: str, count: int, on_done: OnDone, kind: str = "jobs") -> None:
+    load_kernels(kind)
     waiting, deaths = deque(tasks), Counter[Task]()
     workers: dict[Any, _Worker] = {}
     with tempfile.TemporaryDirectory() as folder:

@@ -17,7 +17,7 @@ CONNECT_TIMEOUT_S = 10
 _log = logging.getLogger(__name__)
 
 
-def run_on_dask(tasks: list[Task], sweep_id: str, address: str, on_done: OnDone) -> None:
+def run_on_dask(tasks: list[Task], sweep_id: str, address: str, on_done: OnDone, kind: str) -> None:
     try:
         import distributed
     except ImportError:
@@ -33,7 +33,7 @@ def run_on_dask(tasks: list[Task], sweep_id: str, address: str, on_done: OnDone)
         if not client.nthreads():
             _log.warning("Waiting for a worker to join %s.", address)  # a cluster may add them on demand
         else:
-            _prepare(client, {path: digest for task in tasks for path, digest in task.files.items()})
+            _prepare(client, kind, {path: digest for task in tasks for path, digest in task.files.items()})
         # As partials, since Dask would take a dataclass apart in search of its own futures.
         calls = [partial(_perform, task, sweep_id, fingerprint.of_product()) for task in tasks]
         futures = {client.submit(c, key=f"slackwater-{sweep_id}-{n}"): tasks[n] for n, c in enumerate(calls)}
@@ -50,7 +50,7 @@ def run_on_dask(tasks: list[Task], sweep_id: str, address: str, on_done: OnDone)
         client.run(_forget_inputs, on_error="ignore")
 
 
-def _prepare(client: Any, files: Mapping[Path, str]) -> None:
+def _prepare(client: Any, kind: str, files: Mapping[Path, str]) -> None:
     """Refuse workers that would not give this machine's results. Then compile, once on each machine."""
     answers = client.run(_require_same, fingerprint.of_product(), files, on_error="return")
     for worker, answer in answers.items():
@@ -60,7 +60,7 @@ def _prepare(client: Any, files: Mapping[Path, str]) -> None:
                 "Every worker needs this version of Slackwater, and the same files at the same paths."
             )
     one_per_machine = {worker.rpartition(":")[0]: worker for worker in answers}
-    client.run(_load_kernels, workers=list(one_per_machine.values()), on_error="ignore")
+    client.run(_load_kernels, kind, workers=list(one_per_machine.values()), on_error="ignore")
 
 
 def _require_same(product: str, files: Mapping[Path, str]) -> None:
@@ -69,8 +69,8 @@ def _require_same(product: str, files: Mapping[Path, str]) -> None:
     require_unchanged(files)
 
 
-async def _load_kernels() -> None:
-    await asyncio.to_thread(load_kernels)  # or the worker would not answer its scheduler meanwhile
+async def _load_kernels(kind: str) -> None:
+    await asyncio.to_thread(load_kernels, kind)  # or the worker would not answer its scheduler meanwhile
 
 
 def _perform(task: Task, sweep_id: str, product: str) -> Outcome:

@@ -8,10 +8,9 @@ from pathlib import Path
 
 from slackwater.model.errors import InputError
 from slackwater.report.sweep import Sweep, SweepRun, write_sweep
-from slackwater.study import opendc
 from slackwater.study.document import Document
+from slackwater.study.kinds import is_experiment
 from slackwater.study.sweep.axes import combinations, plain
-from slackwater.study.sweep.experiments import plan_experiment
 from slackwater.study.sweep.scenarios import plan_scenario
 from slackwater.study.sweep.store import Store, write_json
 from slackwater.study.sweep.task import Outcome, Plan, Task, perform, readers_of
@@ -63,11 +62,11 @@ def sweep(
         if pending and dask is not None:
             from slackwater.study.sweep.remote import run_on_dask
 
-            run_on_dask(pending, sweep_id, dask, on_done)
+            run_on_dask(pending, sweep_id, dask, on_done, plan.kind)
         elif pending and len(plan.tasks) > 1:
             from slackwater.study.sweep.pool import run_in_pool, usable_cores
 
-            run_in_pool(pending, sweep_id, workers or usable_cores(), on_done)
+            run_in_pool(pending, sweep_id, workers or usable_cores(), on_done, plan.kind)
         elif pending:
             on_done(pending[0], perform(pending[0], sweep_id))
     finally:
@@ -76,7 +75,7 @@ def sweep(
 
     write_listings()
     runs = tuple(SweepRun(task.settings, task.case, **outcomes[task]) for task in plan.tasks)
-    result = Sweep(plan.title, runs, plan.warnings)
+    result = Sweep(plan.title, runs, plan.warnings, plan.kind)
     if folder:
         write_sweep(result, folder)
     return result
@@ -88,7 +87,9 @@ def _plan(
     document = Document.read(path)
     document.folder = document.folder.absolute()
     fixed = {key: plain(key, value) for key, value in overrides.items()}
-    if opendc.recognises(document):
+    if is_experiment(document):
+        from slackwater.study.sweep.experiments import plan_experiment
+
         return plan_experiment(document, fixed, combinations(vary), out)
     return plan_scenario(document, fixed, combinations(vary))
 

@@ -6,15 +6,13 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
-from slackwater.report import wording
-from slackwater.study.compare import compare
+from slackwater.study import kinds
 from slackwater.study.document import Document
 from slackwater.study.keys import validate
 from slackwater.study.readers import Readers, data_files
-from slackwater.study.scenario import Scenario, build
-from slackwater.study.schema import ScenarioKeys
 from slackwater.study.sweep import fingerprint
 from slackwater.study.sweep.axes import Settings, overridden
 from slackwater.study.sweep.task import Outcome, Plan, Task
@@ -32,32 +30,28 @@ class ScenarioWork:
         self._build(readers)
 
     def run(self, readers: Readers, tables: Path | None) -> Outcome:
-        comparison = compare(replace(self._build(readers), advice=False))
-        summary = comparison.summary()
-        signals = [f"A grid signal is from {g.source} ({g.kind})." for g in comparison.grids.values()]
-        return {
-            "results": summary["results"],
-            "bound": summary["bound"],
-            "assumptions": [*signals, *comparison.assumptions],
-            "warnings": comparison.warnings,
-            "labels": wording.labels(comparison),
-            "currency": comparison.currency,
-        }
+        scenario: Any = self._build(readers)
+        comparison = kinds.compare(
+            replace(scenario, advice=False) if hasattr(scenario, "advice") else scenario
+        )
+        notes: Outcome = resolve_name(kinds.kind_of(comparison).report).sweep_notes(comparison)
+        return {"results": comparison.summary()["results"], **notes}
 
-    def _build(self, readers: Readers) -> Scenario:
+    def _build(self, readers: Readers) -> kinds.AnyScenario:
         with _building:
             # What a policy imports must not carry an earlier run's state, or an earlier sweep's code.
             for name, module in list(sys.modules.items()) if self.code else ():
                 if name != "__main__" and getattr(module, "__dict__", {}).get("__file__") in self.code:
                     del sys.modules[name]
-            return build(overridden(self.document, self.overrides), {}, readers)
+            return kinds.build(overridden(self.document, self.overrides), {}, readers)
 
 
 def plan_scenario(document: Document, fixed: Settings, combinations: list[Settings]) -> Plan:
     tasks, cases = [], dict[str, int]()
+    kind = kinds.kind_in(overridden(document, fixed))
     for settings in combinations:
         overrides = {key: value for key, value in fixed.items() if key not in settings} | settings
-        keys = validate(overridden(document, overrides), ScenarioKeys)
+        keys = validate(overridden(document, overrides), resolve_name(kind.keys))
         resolved = keys.model_dump()
         paths = [leaf for leaf in _leaves(resolved) if isinstance(leaf, Path)]
         classes = [Path(policy.use) for policy in keys.policies if ".py:" in str(policy.use)]
@@ -71,8 +65,8 @@ def plan_scenario(document: Document, fixed: Settings, combinations: list[Settin
         case = cases.setdefault(repr(settings | {"seed": None}), len(cases))
         tasks.append(Task.of(settings, case, work, resolved, files))
     title = None if "title" in settings else keys.title
-    no_advice = ("A sweep gives no advice. `simulate` does, for one case.",) * keys.advice
-    return Plan(title or Path(document.name).name, tasks, no_advice)
+    no_advice = ("A sweep gives no advice. `simulate` does, for one case.",) * resolved.get("advice", False)
+    return Plan(title or Path(document.name).name, tasks, no_advice, kind=kind.name)
 
 
 def _script(use: Path) -> Path:

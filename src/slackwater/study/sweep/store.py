@@ -7,7 +7,6 @@ from pathlib import Path
 
 from slackwater.model.errors import InputError
 from slackwater.report.folder import all_or_nothing, writing_to
-from slackwater.study.opendc.export import TABLES
 from slackwater.study.sweep import fingerprint
 from slackwater.study.sweep.task import Outcome, Task
 
@@ -66,6 +65,8 @@ def _replace_tables(folder: Path, new: list[Path]) -> None:
 
 
 def _tables(folder: Path) -> list[Path]:
+    from slackwater.study.opendc.export import TABLES  # so that other sweeps pay nothing for it
+
     return [table for name in TABLES if (table := folder / f"{name}.parquet").is_file()]
 
 

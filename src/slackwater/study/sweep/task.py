@@ -49,6 +49,7 @@ class Plan:
     tasks: list[Task]
     warnings: tuple[str, ...] = ()
     listings: Mapping[Path, object] = field(default_factory=dict)  # to write as JSON, beside the tables
+    kind: str = "jobs"
 
 
 OnDone = Callable[[Task, Outcome], None]

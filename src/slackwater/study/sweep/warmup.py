@@ -6,8 +6,7 @@ from pathlib import Path
 from filelock import FileLock
 from numba.core import event
 
-from slackwater.study.compare import compare
-from slackwater.study.scenario import load
+from slackwater.study.kinds import compare, load
 
 _ONE_JOB = {
     "jobs.csv": "submitted,duration,cores\n2024-01-01T00:00Z,1h,1\n",
@@ -18,12 +17,21 @@ _ONE_JOB = {
         policies: [run-now]
     """,
 }
+_A_FEW_TASKS = {
+    "scenario.yaml": """
+        kind: network
+        fabric: {type: fat-tree, ports: 2}
+        tasks: {for: 1s, deadline: 1s}
+        policies: [round-robin]
+    """
+}
+_SMALLEST = {"jobs": _ONE_JOB, "network": _A_FEW_TASKS}
 
 
-def load_kernels() -> None:
-    """Replay one job, which loads the kernels that every run needs, or compiles them."""
+def load_kernels(kind: str) -> None:
+    """Run a tiny scenario, which loads the kernels that every run needs, or compiles them."""
     with tempfile.TemporaryDirectory() as folder:
-        for name, text in _ONE_JOB.items():
+        for name, text in _SMALLEST[kind].items():
             Path(folder, name).write_text(text)
         compare(load(Path(folder, "scenario.yaml")))
 
