@@ -11,7 +11,7 @@ from report.sweeps import by_slack
 from slackwater.model.advice import Advice, Trial
 from slackwater.model.results import Bound
 from slackwater.model.units import HOUR_MS
-from slackwater.report import verdict, write_results
+from slackwater.report import verdict
 from slackwater.report.sweep import write_sweep
 
 pytestmark = pytest.mark.browser
@@ -29,26 +29,6 @@ PAINTED = """({ ctx, bbox }) => {
   });
   return heights.map((height) => height / Math.max(...heights));
 }"""
-
-
-@pytest.fixture
-def open_report(browser, tmp_path):
-    """Any error in the console, or request beyond the file itself, fails the test."""
-    context = browser.new_context(timezone_id="Asia/Kathmandu", offline=True)
-    page, problems = context.new_page(), []
-    url = (tmp_path / "report.html").as_uri()
-    page.on("console", lambda message: problems.append(message.text))
-    page.on("pageerror", lambda error: problems.append(error.message))
-    page.on("request", lambda request: request.url == url or problems.append(request.url))
-
-    def open_report(results, write=write_results):
-        write(results, tmp_path)
-        page.goto(url)
-        return page
-
-    yield open_report
-    context.close()
-    assert problems == []
 
 
 def windows_h(page):

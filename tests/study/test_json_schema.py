@@ -26,3 +26,18 @@ def test_scenarios_as_people_write_them_are_valid(text):
 )
 def test_mistakes_are_not(old, new):
     assert errors(WRITTEN.replace(old, new))
+
+
+def test_the_kind_chooses_the_keys():
+    network = """
+        kind: network
+        fabric: {type: three-tier, racks: 4, rack_link: 10 Gb/s}
+        switches: {core: {ports: {10 Gb/s: 27 W}}}
+        tasks: {class: data, load: 30%, for: 60s}
+        power_saving: [server-shutdown]
+        policies: [green, {use: dens, name: mine}]
+    """
+    assert errors(network) == []
+    for old, new in ("racks", "raks"), ("network", "jobs"), ("network", "net"), ("kind: network", ""):
+        assert errors(network.replace(old, new))
+    assert errors(f"kind: network\n{WRITTEN}")

@@ -87,7 +87,8 @@ def tabulate(names: Mapping[str, Sequence[str]], columns: list[Column]) -> Table
     for column in columns:
         heading = Text("\n").join(map(plain, column.heading.rsplit(" ", 1)))
         table.add_column(heading, justify="right", no_wrap=True)
-    for row, words in enumerate(zip(*names.values(), strict=True)):
+    rows = zip(*names.values(), strict=True) if names else [()] * len(columns[0].cells)
+    for row, words in enumerate(rows):
         cells = (column.cells[row] for column in columns)
         table.add_row(*map(plain, words), *(plain(cell.text, _TONES[cell.tone]) for cell in cells))
     return table

@@ -61,7 +61,8 @@ function overTime(figure) {
     return `${data.runs.length > 1 ? run.name : ""} ${number(value ?? 0)}`;
   })].join(" · ");
   const table = uPlot.join(data.runs.map((run, n) => [run.edges_s, closed(rows[n])]));
-  const series = data.runs.map((_, n) => ({ stroke: colour(`site-${n % 6}`), width: 1.25 }));
+  // Schedulers can give the same curve, and dashes let the one beneath show.
+  const series = data.runs.map((_, n) => ({ stroke: colour(`site-${n % 6}`), width: 1.5, dash: n < 2 ? [] : [10 / n + 2, 4] }));
   return chart(figure, table, series, { top: greatest(rows), height: 140, sync: "time", label: instant, readout });
 }
 

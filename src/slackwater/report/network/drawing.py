@@ -77,7 +77,7 @@ def draw(fabric: Fabric, senders: Collection[str] = ()) -> Drawing:
 
 
 def _group(fabric: Fabric, layout: Layout, most: int) -> Ints:
-    """By node, its mark. Servers that have a rack's switch to themselves are grouped as those switches are."""
+    """By node, its mark. Servers in racks are grouped as their switches are."""
     rows, is_server = np.bincount(layout.row), fabric.tier == Tier.SERVER
     modules = int(fabric.module.max()) + 1
     room = min(most, max(2 * _MOST_SWITCHES // len(rows), 1))

@@ -52,7 +52,7 @@ def _spread(row: Ints, order: Floats | None = None) -> Floats:
 
 
 def _rows(row: Ints, place: Floats, caption: str) -> Layout:
-    x, y = 10 + place * (WIDTH - 20), _MARGIN + 20.0 + row * _ROW_HEIGHT
+    x, y = 10 + place * (WIDTH - 20), _MARGIN + 20 + row.astype(float) * _ROW_HEIGHT
     return Layout(row, place, x, y, float(y.max()) + _MARGIN, caption)
 
 

@@ -25,7 +25,8 @@ def sentences(comparison: NetworkComparison) -> list[str]:
     if best is baseline or best.saving_pct is None:
         return [f"{best.name} {_tasks(best)}, and {_footprint(best)}.", _packets(best)]
     said = [_headline(best, baseline, best.saving_pct)]
-    said.append(f"It {_tasks(best)}; {baseline.name} {_tasks(baseline)}.")
+    ours, theirs = _tasks(best), _tasks(baseline)
+    said.append(f"Each {ours}." if ours == theirs else f"It {ours}; {baseline.name} {theirs}.")
     if best.mean_delay_s is not None and baseline.mean_delay_s is not None:
         before, after = brief(baseline.mean_delay_s), brief(best.mean_delay_s)
         moves = "rises" if best.mean_delay_s > baseline.mean_delay_s else "falls"
