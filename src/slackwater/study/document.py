@@ -17,6 +17,7 @@ from slackwater.model.errors import InputError
 MAX_BYTES = 2**20
 MAX_VALUES = 200_000  # after aliases are expanded
 MAX_DEPTH = 30
+MAX_RUNS = 10_000  # that a sweep or an experiment may make of one
 
 Place = tuple[str | int, ...]
 

@@ -111,17 +111,17 @@ def sentences(sweep: Sweep) -> list[str]:
     """The first is a headline. It leaves out any scheduler that did less work than its baseline."""
     short = [entry for case in sweep.cases for entry in case[1:] if _does_less(entry, case[0])]
     if not short:
-        return _span(sweep, short)
+        return _span(sweep)
     where = label(_telling(sweep, short[0])) + (f" and {len(short) - 1:,} more" if short[1:] else "")
     return [
-        *_span(sweep, short),
+        *_span(sweep),
         f"That leaves out {where}, where fewer tasks were done than under the first policy.",
     ]
 
 
-def _span(sweep: Sweep, left_out: list[Entry]) -> list[str]:
+def _span(sweep: Sweep) -> list[str]:
     """Of the saving, or else of the carbon, the energy or the packets' delay."""
-    counts = [[entry for entry in case if entry not in left_out] for case in sweep.cases]
+    counts = [[entry for entry in case if not _does_less(entry, case[0])] for case in sweep.cases]
     finished = [entry for case in counts for entry in case if entry["runs"]]
     rivals = [entry for case in counts for entry in case[1:] if entry["saving_pct"] is not None]
     show: Callable[[float], str]
@@ -166,6 +166,9 @@ def legend(sweep: Sweep) -> str:
         "Figures are means over seeds, ± their 95% confidence interval.": len(sweep.runs) > len(sweep.cases),
         "Savings are against each case's first policy; a negative one is a loss.": len(sweep.results)
         > len(sweep.cases),
+        "One in brackets comes with fewer tasks done.": any(
+            _does_less(entry, case[0]) for case in sweep.cases for entry in case
+        ),
     }
     return " ".join(note for note in notes if notes[note])
 
@@ -177,8 +180,10 @@ def _cell(figure: Figure, entry: Entry, baseline: Entry) -> Cell:
     if saving and entry is baseline:
         return Cell("")
     margin = _margin(entry, figure.key)
-    words = figure.show(mean) + (f" ± {figure.show(float(f'{margin:.2g}'))}" if margin else "")
-    return Cell(words, outcome(mean) if saving and not _does_less(entry, baseline) else None)
+    spread = f" ± {figure.show(float(f'{margin:.2g}'))}" if margin else ""
+    if saving and _does_less(entry, baseline):
+        return Cell(f"({figure.show(mean)}){spread}")
+    return Cell(figure.show(mean) + spread, outcome(mean) if saving else None)
 
 
 def _margin(entry: Entry, key: str) -> float:

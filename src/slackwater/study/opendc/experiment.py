@@ -10,7 +10,7 @@ from typing import Any
 
 from slackwater.model.errors import unknown
 from slackwater.model.units import format_duration
-from slackwater.study.document import Document
+from slackwater.study.document import MAX_RUNS, Document
 from slackwater.study.opendc.allocation import Allocation, read_allocation
 from slackwater.study.opendc.axes import Choice, read_axis
 from slackwater.study.opendc.export import Export, read_export
@@ -20,8 +20,6 @@ from slackwater.study.opendc.tasks import Tasks, read_tasks
 from slackwater.study.opendc.topology import Cluster, read_topology
 from slackwater.study.opendc.values import count, text, whole
 from slackwater.study.readers import data_files
-
-MAX_RUNS = 10_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from slackwater.model.errors import InputError
-from slackwater.study.document import Document
-from slackwater.study.opendc.experiment import MAX_RUNS
+from slackwater.study.document import MAX_RUNS, Document
 
 Settings = dict[str, Any]
 
