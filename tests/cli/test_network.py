@@ -84,7 +84,12 @@ def test_each_kind_imports_only_its_own(run):
         assert done.returncode == 0
         return {line.split("'")[1] for line in done.stderr.splitlines() if line.startswith("import '")}
 
-    of_jobs = {"slackwater.cluster", "slackwater.study.compare", "slackwater.study.opendc"}
+    of_jobs = {
+        "slackwater.cluster",
+        "slackwater.study.compare",
+        "slackwater.study.opendc",
+        "slackwater.policy",
+    }
     of_network = imported("simulate", "flows.yaml")
     assert "slackwater.network" in of_network
     assert not of_network & {*of_jobs, "slackwater.report", "slackwater.meter.sites", "rich", "jinja2"}

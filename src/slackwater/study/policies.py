@@ -9,12 +9,14 @@ from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from slackwater.model.errors import InputError, unknown
-from slackwater.policy import POLICIES, Policy, built_in
 from slackwater.study.document import Document
 from slackwater.study.sections.policy import PolicyKeys
+
+if TYPE_CHECKING:
+    from slackwater.policy import Policy
 
 _Made = TypeVar("_Made")
 _RESULT_FILES = ("summary.json", "report.html", "ledger.sqlite")  # they lie beside the policies' folders
@@ -28,7 +30,10 @@ class Family(NamedTuple, Generic[_Made]):
     method: str  # that a user's own must have
 
 
-JOB_POLICIES = Family(POLICIES, built_in, "decide")
+def job_policies() -> Family["Policy"]:
+    from slackwater.policy import POLICIES, built_in  # so that other kinds pay nothing for them
+
+    return Family(POLICIES, built_in, "decide")
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ class Named(Generic[_Made]):
             raise InputError(f"policy {self.name}: {_describe(error)}") from error
 
 
-NamedPolicy = Named[Policy]
+NamedPolicy = Named["Policy"]
 
 
 def find_all(
@@ -76,8 +81,8 @@ def find_all(
     return tuple(policies)
 
 
-def find_policy(keys: PolicyKeys, family: Family[Any] = JOB_POLICIES) -> Named[Any]:
-    settings = dict(keys.model_extra or {})
+def find_policy(keys: PolicyKeys, family: Family[Any] | None = None) -> Named[Any]:
+    family, settings = family or job_policies(), dict(keys.model_extra or {})
     if callable(keys.use):
         factory, name = keys.use, getattr(keys.use, "__name__", "policy").strip("<>")
     elif ".py" in (use := str(keys.use)):

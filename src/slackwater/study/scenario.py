@@ -19,7 +19,7 @@ from slackwater.study.assumptions import (
 )
 from slackwater.study.document import Document
 from slackwater.study.keys import validate
-from slackwater.study.policies import JOB_POLICIES, NamedPolicy, find_all
+from slackwater.study.policies import NamedPolicy, find_all, job_policies
 from slackwater.study.readers import Readers
 from slackwater.study.schema import ScenarioKeys
 from slackwater.study.sections.forecast import describe_forecast, outlooks_of
@@ -68,7 +68,7 @@ def build(document: Document, overrides: Mapping[str, object], readers: Readers)
 
 def build_jobs(document: Document, readers: Readers) -> Scenario:
     keys = validate(document, ScenarioKeys)
-    policies = find_all(document, keys.policies, JOB_POLICIES)
+    policies = find_all(document, keys.policies, job_policies())
     try:
         log = readers.jobs(keys.jobs.file, Hints(keys.jobs.timezone, tuple(keys.jobs.columns.items())))
         sites = build_sites(keys, readers, log.platform)
