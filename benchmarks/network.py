@@ -81,6 +81,7 @@ def tcl(case):
             lines += ["$cbr set packetSize_ 1500", f"$cbr set interval_ {flow['interval_s']}"]
             lines += [f"$cbr set maxpkts_ {flow['packets']}", f'$ns at {flow["start_s"]} "$cbr start"']
             counts += [f"[$to{n} set npkts_]"]
+    lines += ['$ns at 1000 "$ns halt"']  # its TCP keeps timers going after the last acknowledgement
     return "\n".join([*lines, "$ns run", f"puts [expr {' + '.join(counts)}]"])
 
 

@@ -77,7 +77,6 @@ FLOW = {"src": "a", "dst": "b", "segments": 1}
         ({"fabric": tree(), "tasks": {"fro": "1s"}}, "'for'"),
         ({"fabric": tree(), "tasks": {}, "policies": ["planner"]}, "'planner'"),
         ({"fabric": tree(), "tasks": {}, "policies": [{"use": "dens", "phi": "two"}]}, "not a number"),
-        ({"fabric": tree(), "tasks": {}, "servers": {"sleep": {"wake": "1s"}}}, "server-shutdown"),
         ({"fabric": tree(), "links": [link("a", "b")], "tasks": {}}, "either"),
         ({"fabric": tree(), "tasks": {"work_mi": 10}, "max_window_segments": 4096}, "limit of 2 GiB"),
         ({"links": [link("a", "b", 1000, waiting_packets=10**9)], "flows": [FLOW]}, "30 days"),

@@ -163,11 +163,20 @@ def test_every_packet_is_delivered_or_dropped_and_tcp_gets_all_through(keys):
 
 @given(networks(), st.sampled_from([1e-3, 4e-3, 0.3]))
 def test_at_any_instant_the_others_are_on_a_link(keys, at_s):
-    simulation = Simulation(scenario(**keys, meter_for=f"{at_s}s").datacenter, None)
-    simulation.run()
+    simulation = Simulation(scenario(**keys, meter_for=f"{at_s}s").datacenter)
+    simulation.run(None)
     n, on_links = simulation.network, 0
     for packet in n.links["first"]:
         while packet:
             packet, on_links = n.packets["next"][packet], on_links + 1
     assert n.globals["sent"] == n.globals["delivered"] + n.links["drops"].sum() + on_links
     assert math.isclose(simulation.readings.taken[-1].at_ps, at_s * 1e12)
+
+
+def test_a_queue_is_counted_while_it_drains_and_a_link_while_it_sends():
+    """A hundred packets come at once, and each takes 120 µs to send."""
+    flow = {"src": "a", "dst": "b", "packets": 100, "interval_s": 0}
+    ours = result(links=[link("a", "b", 1e8, delay_s=0.001)], flows=[flow], meter_for="1.2 ms")
+    assert ours.mean_queued_packets == pytest.approx(94.5)
+    assert max(map(max, ours.timeline.longest_queue.values())) == pytest.approx(99)
+    assert next(iter(ours.timeline.most_load.values())) == pytest.approx(1)

@@ -50,10 +50,39 @@ def test_the_papers_curve():
 
 
 def test_a_server_sleeps_and_takes_time_to_wake():
-    servers = SERVERS | {"sleep": {"power": "5 W", "after": "2s", "wake": "500 ms"}}
+    servers = SERVERS | {"sleep": {"power": "5 W", "after": "800 ms", "wake": "500 ms"}}
     ours = one_task(servers=servers, power_saving="server-shutdown")
     assert ours.mean_task_s == pytest.approx(1.5, abs=1e-3)
-    assert ours.server_energy_kwh == pytest.approx((3.5 * 100 + 100 + 6.5 * 5) * J, rel=1e-4)
+    assert ours.server_energy_kwh == pytest.approx(((0.8 + 2.3) * 100 + 100 + 6.9 * 5) * J, rel=1e-4)
+
+
+SLOW_TO_WAKE = {"fabric": tree(2, 8), "tasks": {"for": "60s"}, "power_saving": "server-shutdown"}
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"servers": {"sleep": {"wake": "15s", "after": "600s"}}},
+        {"servers": {"sleep": {"wake": "5s"}}, "fabric": "bcube"},
+        {"switches": {"sleep": {"wake": "1.6s", "after": "60s"}}, "power_saving": "switch-shutdown"},
+    ],
+)
+def test_what_is_awake_is_not_charged_for_waking(keys):
+    assert result(**SLOW_TO_WAKE | keys, policies=["green"]).tasks_failed == 0
+
+
+def test_rejected_tasks_wake_as_many_servers_as_they_would_fill():
+    """64 tasks come in a second. All are lost while the first servers wake, and some while the rest do."""
+    ours = result(**SLOW_TO_WAKE, servers={"sleep": {"wake": "15s"}}, policies=["green"])
+    assert 15 * 55 < ours.tasks_rejected < 2 * 15 * 64
+    assert ours.mean_servers_awake < 8
+
+
+def test_a_failed_task_stops_its_input_and_none_ends_without_it():
+    flooded = result(**SLOW_TO_WAKE, servers={"sleep": {"wake": "30s"}}, policies=["round-robin"])
+    assert flooded.tasks_completed > 0
+    large = one_task({"input": "10 GB"})
+    assert (large.tasks_failed, large.packets_sent) == (1, pytest.approx(5 / 12e-6, rel=0.01))
 
 
 def test_with_dvfs_a_core_just_meets_the_deadline_for_the_cube_of_its_clock():
@@ -65,7 +94,9 @@ def test_with_dvfs_a_core_just_meets_the_deadline_for_the_cube_of_its_clock():
 def test_a_switch_is_awake_only_around_the_flows_that_cross_it():
     ours = one_task(power_saving="switch-shutdown", switches={"sleep": {"wake": "20 ms"}})
     assert ours.mean_task_s == pytest.approx(1.04, abs=1e-3)
-    assert ours.switch_energy_by_tier_kwh["aggregation"] == pytest.approx(2 * 0.03 * 2824 * J, rel=0.01)
+    assert ours.switch_energy_by_tier_kwh["aggregation"] == pytest.approx(
+        2 * (0.01 + 0.03) * 2824 * J, rel=0.01
+    )
 
 
 def test_idle_links_step_down_and_busy_ones_back_up():
@@ -184,6 +215,7 @@ def test_under_data_heavy_load_dens_and_e_stab_beat_green_on_queues_and_round_ro
             assert ours.mean_queued_packets < run["green"].mean_queued_packets
             assert ours.mean_delay_s < run["green"].mean_delay_s
             assert ours.server_energy_kwh < 0.5 * run["round-robin"].server_energy_kwh
+    assert [run["e-stab"].tasks_failed for run in runs] == [0] * 3
     assert mean(run["green"].tasks_failed for run in runs) > mean(run["dens"].tasks_failed for run in runs)
 
 
@@ -205,9 +237,15 @@ def test_every_task_ends_and_leaves_nothing_behind(fabric, scheduler, savings, d
     sleep = {"sleep": {"wake": "5 ms"}} if "server-shutdown" in savings else {}
     keys = {"fabric": fabric, "tasks": tasks, "power_saving": list(savings), "servers": sleep, "seed": seed}
     datacenter = scenario(**keys, meter_for="5s").datacenter
-    (simulation := Simulation(datacenter, SCHEDULERS[scheduler]())).run()
+    (simulation := Simulation(datacenter)).run(SCHEDULERS[scheduler]())
     n, g = simulation.network, simulation.network.globals[0]
     assert g["completed"] + g["missed"] + simulation.rejected == len(list(arrivals_s(datacenter.tasks, seed)))
     assert g["sent"] == g["delivered"] + n.links["drops"].sum()
     left = n.nodes["users"], n.servers["tasks"], n.cores["tasks"], n.timers["owner"][:1]
     assert not np.concatenate(left).any()
+
+
+def test_sleep_may_be_described_while_shutdown_is_off_so_that_it_can_be_swept():
+    built = scenario(fabric=tree(), tasks={}, servers={"sleep": {"wake": "1s"}})
+    assert built.datacenter.servers.shutdown is None
+    assert any("no effect" in line for line in built.assumptions)

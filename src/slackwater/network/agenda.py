@@ -4,8 +4,12 @@ Taking the top leaves it vacant, since most events add another, and one sift the
 Entries past the end are NEVER_PS, so that choosing a child needs no branch.
 """
 
+import numpy as np
+
 from slackwater.model.kernel import inlined
 from slackwater.network.state import NEVER_PS, Network
+
+_ONE = np.uint64(1)
 
 
 @inlined
@@ -16,11 +20,11 @@ def add(n: Network, at_ps: int, subject: int) -> None:
         _sink(n, at_ps, subject)
         return
     g.agenda_size += 1
-    place = g.agenda_size
-    while n.agenda_ps[place >> 1] > at_ps:  # entry 0 is earlier than any
-        n.agenda_ps[place], n.agenda[place] = n.agenda_ps[place >> 1], n.agenda[place >> 1]
-        place >>= 1
-    n.agenda_ps[place], n.agenda[place] = at_ps, subject
+    times_ps, subjects, place = n.agenda_ps, n.agenda, np.uint64(g.agenda_size)
+    while times_ps[place >> _ONE] > at_ps:  # entry 0 is earlier than any
+        times_ps[place], subjects[place] = times_ps[place >> _ONE], subjects[place >> _ONE]
+        place >>= _ONE
+    times_ps[place], subjects[place] = at_ps, subject
 
 
 @inlined
@@ -36,9 +40,10 @@ def fill_top(n: Network) -> None:
 
 @inlined
 def _sink(n: Network, at_ps: int, subject: int) -> None:
-    times_ps, subjects, place = n.agenda_ps, n.agenda, 1
+    times_ps, subjects, place = n.agenda_ps, n.agenda, _ONE
     while True:
-        child = 2 * place + (times_ps[2 * place + 1] < times_ps[2 * place])
+        left = place + place
+        child = left + np.uint64(times_ps[left + _ONE] < times_ps[left])
         if times_ps[child] > at_ps:
             break
         times_ps[place], subjects[place] = times_ps[child], subjects[child]

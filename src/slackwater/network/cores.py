@@ -49,9 +49,11 @@ def reschedule(n: Network, c: int) -> None:
 
 @subkernel
 def time_to_compute_ps(n: Network, s: int) -> float:
-    """For a new task: what is left of its deadline if the server's link first sends for all that it has."""
-    sending_ps = (n.servers[s].tasks + 1) * n.servers[s].send_ps / _SHARE_OF_LINK
-    return float(n.globals[0].deadline_ps - n.globals[0].spare_ps - sending_ps)
+    """For a new task: its deadline, less waking, its input, and sending for all that the server has."""
+    g, server = n.globals[0], n.servers[s]
+    on_link_ps = (server.receive_ps + (server.tasks + 1) * server.send_ps) / _SHARE_OF_LINK
+    waking_ps = nodes.wait_ps(n.nodes[s], g.now_ps, g.window_ps)
+    return float(g.deadline_ps - g.spare_ps - waking_ps - on_link_ps)
 
 
 @subkernel

@@ -1,5 +1,6 @@
 """Runs one scheduler on a datacenter. Python takes over for each task, each window and each reading."""
 
+from collections import deque
 from collections.abc import Callable
 from numbers import Integral
 
@@ -16,16 +17,19 @@ from slackwater.network.view import NetworkView, Scheduler
 
 
 class Simulation:
-    def __init__(self, datacenter: Datacenter, scheduler: Scheduler | None) -> None:
-        self.datacenter, self._scheduler = datacenter, scheduler
+    def __init__(self, datacenter: Datacenter) -> None:
+        self.datacenter = datacenter
         self.network = n = lay_out(datacenter)
         self._globals, self._chosen, self.rejected = n.globals[0], NONE, 0
         self._rates_bps = datacenter.fabric.rate_bps
-        self._view = datacenter.tasks and NetworkView(datacenter, datacenter.tasks, n.links, n.admits, n.load)
+        self._view = datacenter.tasks and NetworkView(datacenter, datacenter.tasks, n)
         self._window_began = Reading.of(n)
+        self._lately_ps: deque[int] = deque()  # when tasks were rejected, within the last deadline
         self.readings = Readings(datacenter.fabric, self._window_began, datacenter.meter_for_s)
 
-    def run(self, on_progress: Callable[[float], None] = lambda done: None) -> None:
+    def run(
+        self, scheduler: Scheduler | None, on_progress: Callable[[float], None] = lambda done: None
+    ) -> None:
         """For the time that is metered, or with none, until the network is empty."""
         d, readings = self.datacenter, self.readings
         end_ps = NEVER_PS if d.meter_for_s is None else int(to_ps(d.meter_for_s))
@@ -43,7 +47,7 @@ class Simulation:
                 self._end_window()
                 next_window_ps += window_ps
             if now_ps == next_task_ps:
-                self._place_task(now_ps)
+                self._place_task(scheduler, now_ps)
                 next_task_ps = next(arrivals_ps, NEVER_PS)
         readings.add(Reading.of(self.network))
 
@@ -59,25 +63,45 @@ class Simulation:
             )
         if self.datacenter.meter_for_s is None and not (self._globals["agenda_size"] or n.timers[0]["owner"]):
             return False
-        if until_ps > LONGEST_S * SECOND_PS:
+        if self.datacenter.meter_for_s is None and until_ps > LONGEST_S * SECOND_PS:
             raise InputError(
                 f"the flows take over the limit of {LONGEST_S:,} s. Give `meter_for`, or fewer packets."
             )
         self._globals["now_ps"] = until_ps
         return True
 
-    def _place_task(self, now_ps: int) -> None:
+    def _place_task(self, scheduler: Scheduler | None, now_ps: int) -> None:
         assert self._view
-        assert self._scheduler
+        assert scheduler
         self._view.now_s = now_ps / SECOND_PS
-        server = self._scheduler.place(self._view)
+        server = scheduler.place(self._view)
         self._view.number += 1
         if server is None:
             self.rejected += 1
-        elif isinstance(server, Integral) and 0 <= server < self.datacenter.fabric.servers:
+            self._wake_for_the_rejected(now_ps)
+        elif (
+            isinstance(server, Integral)
+            and not isinstance(server, bool)
+            and 0 <= server < self.datacenter.fabric.servers
+        ):
             self._chosen = int(server)
         else:
             raise InputError(f"it gave {server!r}, which is not None or the number of a server.")
+
+    def _wake_for_the_rejected(self, now_ps: int) -> None:
+        """A server that wakes too slowly for any task admits none, so it is woken for those to come."""
+        g, servers, lately_ps = (
+            self._globals,
+            self.network.nodes[: self.datacenter.fabric.servers],
+            self._lately_ps,
+        )
+        lately_ps.append(now_ps)
+        while lately_ps[0] < now_ps - g["deadline_ps"]:
+            lately_ps.popleft()
+        holds = g["cores"] * max(g["mips_per_core"] * g["deadline_ps"] / SECOND_PS // g["work_mi"], 1)
+        too_slow = (servers["sleeps_ps"] < now_ps) & (servers["wake_ps"] > 0) & ~self.network.admits
+        if too_slow.any() and holds * (servers["ready_ps"] > now_ps).sum() < len(lately_ps):
+            engine.wake(self.network, too_slow.argmax())
 
     def _end_window(self) -> None:
         began, self._window_began = self._window_began, Reading.of(self.network)

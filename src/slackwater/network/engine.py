@@ -42,6 +42,17 @@ def bring_up_to_date(network: Network) -> None:
         cores.publish(n, s)
     for node in n.nodes:
         nodes.meter(node, n.globals[0].now_ps)
+    for index in range(len(n.links)):
+        links.meter(n, index)
+
+
+@kernel
+def wake(network: Network, s: int) -> None:
+    """A server, which then waits a deadline for tasks."""
+    node, g = network.nodes[s], network.globals[0]
+    ready_ps = nodes.use(node, g.now_ps)
+    nodes.let_go(node, g.now_ps)
+    node.sleeps_ps = max(node.sleeps_ps, ready_ps + g.deadline_ps)
 
 
 @inlined
@@ -53,7 +64,7 @@ def _forward(n: Network, p: int) -> None:
         _deliver(n, p)
     elif not links.join(n, link, p):
         links.discard(n, p)
-        flows.retire_if_over(n, f)
+        _on_one_fewer(n, f)
 
 
 @inlined
@@ -65,15 +76,22 @@ def _deliver(n: Network, p: int) -> None:
     g.delivered += 1
     g.delay_ps += delay_ps
     g.max_delay_ps = max(g.max_delay_ps, delay_ps)
-    if is_new_data:
-        if not flow.delivered and flow.task != NONE:
-            tasks.on_input(n, flow.task, f)
-    elif flow.is_open:
+    if not is_new_data and flow.is_open:
         is_new_data = _take_part_of_tcp(n, f, kind, number)
     if is_new_data:
         flow.delivered += 1
         flow.delay_ps += delay_ps
-    flows.retire_if_over(n, f)
+    _on_one_fewer(n, f)
+
+
+@inlined
+def _on_one_fewer(n: Network, f: int) -> None:
+    """A packet of the flow has arrived, or was dropped."""
+    flow = n.flows[f]
+    if not flow.in_flight and not flow.is_open:
+        if flow.task != NONE and flow.delivered and not flow.is_tcp:
+            tasks.on_input(n, flow.task, f)
+        flows.retire_if_over(n, f)
 
 
 @inlined

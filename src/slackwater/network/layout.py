@@ -62,7 +62,8 @@ def lay_out(datacenter: Datacenter) -> Network:
             fabric.servers,
             first_in_line=NONE,
             sending=NONE,
-            send_ps=_send_ps(datacenter, tasks),
+            send_ps=_on_link_ps(datacenter, tasks.internal_bytes + tasks.output_bytes),
+            receive_ps=_on_link_ps(datacenter, tasks.input_bytes),
         ),
         admits=np.zeros(fabric.servers, bool),
         load=np.zeros(fabric.servers),
@@ -129,20 +130,20 @@ def _globals(datacenter: Datacenter, tasks: Tasks, path_length: int) -> Table:
         output_bytes=tasks.output_bytes,
         deadline_ps=to_ps(tasks.deadline_s),
         spare_ps=to_ps(_spare_s(datacenter, tasks)),
+        window_ps=to_ps(datacenter.window_s),
     )
 
 
 def _spare_s(datacenter: Datacenter, tasks: Tasks) -> float:
-    """For handshakes; for waking, at its input and at each transfer; and for links to speed up."""
-    server, switch = (
-        each.shutdown.wake_s if each.shutdown else 0 for each in (datacenter.servers, datacenter.switches)
-    )
-    scaling_s = (
-        0
-        if datacenter.switches.rate_change_s is None
-        else datacenter.window_s + datacenter.switches.rate_change_s
-    )
-    return 0.01 * tasks.deadline_s + server + 3 * switch + 4 * scaling_s
+    """For handshakes; for switches that fall asleep between its three transfers; for links to speed up.
+
+    Those may not happen, so they never take more than half of the time that a task can spare.
+    """
+    shutdown, change_s = datacenter.switches.shutdown, datacenter.switches.rate_change_s
+    waking_s = 3 * shutdown.wake_s if shutdown and shutdown.after_s < tasks.deadline_s else 0
+    scaling_s = 0 if change_s is None else 6 * (datacenter.window_s + change_s)  # two for each of three links
+    slack_s = max(tasks.deadline_s - tasks.work_mi / datacenter.servers.mips_per_core, 0)
+    return min(0.01 * tasks.deadline_s + waking_s + scaling_s, slack_s / 2)
 
 
 def _links(fabric: Fabric) -> Table:
@@ -157,7 +158,7 @@ def _links(fabric: Fabric) -> Table:
 
 
 def _nodes(datacenter: Datacenter) -> Table:
-    """All begin asleep that can be. A server with a second port may relay, and so cannot."""
+    """All begin awake, with nothing to do. A server with a second port may relay, and so cannot."""
     fabric, end = datacenter.fabric, datacenter.fabric.ports.cumsum()
     nodes = new_table(state.NODE, len(end), first_port=end - fabric.ports, end_port=end)
     nodes["sleep_after_ps"] = nodes["sleeps_ps"] = NEVER_PS
@@ -171,17 +172,15 @@ def _nodes(datacenter: Datacenter) -> Table:
 
 def _allow_shutdown(nodes: Table, rows: Table, shutdown: Shutdown | None) -> None:
     if shutdown:
-        nodes["sleeps_ps"][rows], nodes["asleep_w"][rows] = -1, shutdown.power_w
-        nodes["sleep_after_ps"][rows], nodes["wake_ps"][rows] = to_ps([shutdown.after_s, shutdown.wake_s])
+        nodes["sleeps_ps"][rows] = nodes["sleep_after_ps"][rows] = to_ps(shutdown.after_s)
+        nodes["asleep_w"][rows], nodes["wake_ps"][rows] = shutdown.power_w, to_ps(shutdown.wake_s)
 
 
-def _send_ps(datacenter: Datacenter, tasks: Tasks) -> Floats:
+def _on_link_ps(datacenter: Datacenter, payload_bytes: int) -> Floats:
     """By server, on its slowest port."""
     fabric, rate_bps = datacenter.fabric, np.full(len(datacenter.fabric.names), np.inf)
     np.minimum.at(rate_bps, fabric.sources, fabric.rate_bps.repeat(2))
-    wire_bytes = (tasks.internal_bytes + tasks.output_bytes) * (
-        1 + HEADER_BYTES / datacenter.segment_payload_bytes
-    )
+    wire_bytes = payload_bytes * (1 + HEADER_BYTES / datacenter.segment_payload_bytes)
     return np.asarray(8 * wire_bytes * SECOND_PS / rate_bps[: fabric.servers])
 
 

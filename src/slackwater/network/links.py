@@ -1,11 +1,13 @@
 """Packets on links. A link is first in, first out, so a packet's whole crossing is known when it joins."""
 
+import numpy as np
+
 from slackwater.model.kernel import inlined, subkernel
 from slackwater.network import agenda
 from slackwater.network.state import NO_PACKET, Network
 
 
-@subkernel
+@inlined
 def send(n: Network, f: int, hop: int, kind: int, number: int, size_bytes: int) -> None:
     """A new packet of a flow, onto the link at `hop` of the paths."""
     g, p = n.globals[0], n.globals[0].unused_packet
@@ -29,7 +31,7 @@ def send(n: Network, f: int, hop: int, kind: int, number: int, size_bytes: int) 
 @inlined
 def join(n: Network, index: int, p: int) -> bool:
     """False if the queue is full. A transmission that ends at this instant has made room."""
-    link, packet, now_ps = n.links[index], n.packets[p], n.globals[0].now_ps
+    link, packet, now_ps = n.links[np.uint64(index)], n.packets[np.uint64(p)], n.globals[0].now_ps
     starts_ps = max(now_ps, link.busy_until_ps)
     if starts_ps > now_ps:
         while link.waiting and n.packets[link.first_waiting].starts_ps <= now_ps:
@@ -63,7 +65,7 @@ def join(n: Network, index: int, p: int) -> bool:
 @inlined
 def leave(n: Network, index: int) -> int:
     """Return the packet that has crossed."""
-    link = n.links[index]
+    link = n.links[np.uint64(index)]
     p = link.first
     link.first = n.packets[p].next
     if link.waiting and link.first_waiting == p:
@@ -74,6 +76,19 @@ def leave(n: Network, index: int) -> int:
     link.crossings += 1
     link.bytes += n.packets[p].bytes
     return int(p)
+
+
+@subkernel
+def meter(n: Network, index: int) -> None:
+    """Its counters are ahead for the waits that have begun, and behind for the bytes on the wire."""
+    link, now_ps, p = n.links[index], n.globals[0].now_ps, n.links[index].first
+    link.sent_bytes, link.queued_ps = link.bytes, link.waited_ps
+    while p != NO_PACKET:
+        packet = n.packets[p]
+        lasts_ps = max(packet.arrives_ps - link.delay_ps - packet.starts_ps, 1)
+        link.sent_bytes += packet.bytes * min(max(now_ps - packet.starts_ps, 0) / lasts_ps, 1.0)
+        link.queued_ps -= max(packet.starts_ps - now_ps, 0)
+        p = packet.next
 
 
 @inlined

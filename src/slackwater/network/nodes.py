@@ -27,6 +27,12 @@ def use(node: Row, now_ps: int) -> int:
 
 
 @subkernel
+def wait_ps(node: Row, now_ps: int, within_ps: int) -> int:
+    """The longest that a use would wait for it, now or that much later."""
+    return int(node.wake_ps if node.sleeps_ps < now_ps + within_ps else max(node.ready_ps - now_ps, 0))
+
+
+@subkernel
 def let_go(node: Row, now_ps: int) -> None:
     node.users -= 1
     if node.users == 0 and node.sleep_after_ps != NEVER_PS:

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from slackwater.model.arrays import Floats, Ints
+from slackwater.model.arrays import Floats
 from slackwater.model.fabric import Fabric, Tier
 from slackwater.model.network_results import Timeline
 from slackwater.network import engine
@@ -21,13 +21,13 @@ class Reading:
     at_ps: int
     joules: Floats  # by node
     awake_s: Floats
-    bytes: Ints  # by link
+    bytes: Floats  # by link
     waited_ps: Floats
 
     @classmethod
     def of(cls, n: Network) -> "Reading":
         engine.bring_up_to_date(n)
-        columns = n.nodes["joules"], n.nodes["awake_s"], n.links["bytes"], n.links["waited_ps"]
+        columns = n.nodes["joules"], n.nodes["awake_s"], n.links["sent_bytes"], n.links["queued_ps"]
         return cls(int(n.globals["now_ps"][0]), *(column.copy() for column in columns))
 
     def of_links_since(self, earlier: "Reading") -> tuple[Floats, Floats]:

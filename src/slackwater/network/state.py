@@ -45,9 +45,9 @@ PACKET = record(
     arrives_ps=np.int64,  # at the end of its present link
     starts_ps=np.int64,  # its transmission there
     sent_ps=np.int64,
-    next=np.int32,  # on that link, or among the unused
-    hop=np.int32,  # where that link stands in `paths`
-    flow=np.int32,
+    next=np.uint32,  # on that link, or among the unused. An unsigned index spares Numba a test of its sign
+    hop=np.uint32,  # where that link stands in `paths`
+    flow=np.uint32,
     number=np.int32,  # of a segment; of an acknowledgement, the first that is missing
     bytes=np.int32,
     kind=np.int8,
@@ -58,15 +58,17 @@ LINK = record(
     busy_until_ps=np.int64,
     delay_ps=np.int64,
     ps_per_byte=np.float64,
-    first=np.int32,
-    last=np.int32,
-    first_waiting=np.int32,  # these two are as of the last packet to join or leave
+    first=np.uint32,
+    last=np.uint32,
+    first_waiting=np.uint32,  # these two are as of the last packet to join or leave
     waiting=np.int32,
     most_waiting=np.int32,  # allowed
     longest_queue=np.int32,
     bytes=np.int64,  # that have crossed
     waited_ps=np.float64,  # counted as each packet joins; it adds up to the area under the queue
     crossings=np.int64,
+    sent_bytes=np.float64,  # these two are exact, as of the last reading
+    queued_ps=np.float64,
     drops=np.int64,
     target=np.int64,
 )
@@ -151,6 +153,7 @@ SERVER = record(
     first_in_line=np.int32,
     sending=np.int32,
     send_ps=np.float64,  # what its link takes for all that one task sends
+    receive_ps=np.float64,
     worked_mi=np.float64,
 )
 
@@ -187,7 +190,8 @@ GLOBALS = record(
     internal_bytes=np.int64,
     output_bytes=np.int64,
     deadline_ps=np.int64,
-    spare_ps=np.int64,  # of that, for all but computing and sending
+    spare_ps=np.int64,  # of that, for what the network may add
+    window_ps=np.int64,
 )
 
 

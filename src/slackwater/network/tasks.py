@@ -37,7 +37,7 @@ def assign(n: Network, s: int) -> None:
 
 @subkernel
 def on_input(n: Network, t: int, f: int) -> None:
-    """Work begins with the first datagram."""
+    """Work begins when the last datagram that was not lost has come."""
     task = n.tasks[t]
     if task.stage == Stage.AWAITING_INPUT and task.flow == f:
         cores.advance(n, task.core)
@@ -76,6 +76,8 @@ def on_deadline(n: Network, t: int) -> None:
     task, server = n.tasks[t], n.servers[n.tasks[t].server]
     n.globals[0].missed += 1
     if task.stage <= Stage.COMPUTING:
+        if task.flow != NONE and n.flows[task.flow].task == t and n.flows[task.flow].is_open:
+            close_flow(n, task.flow)
         cores.advance(n, task.core)
         n.cores[task.core].first = _without(n, n.cores[task.core].first, t)
         cores.reschedule(n, task.core)

@@ -7,6 +7,7 @@ import numpy as np
 from slackwater.model.arrays import Bools, Floats, Ints, Table
 from slackwater.model.fabric import NO_GROUP, Fabric
 from slackwater.network.datacenter import Datacenter, Tasks
+from slackwater.network.state import SECOND_PS, Network
 
 
 class Groups:
@@ -21,9 +22,7 @@ class Groups:
         self._owners, self._waiting = sources[self._uplinks], links["waiting"]
         self.uplink_bps = self._total(fabric.rate_bps.repeat(2))
         self._room = self._total(links["most_waiting"]).clip(min=1)
-        self.queue_size = self._room / self._total(np.ones(len(links))).clip(
-            min=1
-        )  # of one uplink, in packets
+        self.queue_size = self._room / self._total(np.ones(len(links))).clip(min=1)  # of one uplink
         self.traffic_bps = np.zeros(self.count)  # out through its uplinks, in the last window
         self.mean_queue = np.zeros(self.count)  # as a share of their size, in the last window
 
@@ -45,20 +44,23 @@ class Groups:
 class NetworkView:
     """The same object in each call. Its arrays change in between, and must not be written to."""
 
-    def __init__(
-        self, datacenter: Datacenter, tasks: Tasks, links: Table, admits: Bools, load: Floats
-    ) -> None:
+    def __init__(self, datacenter: Datacenter, tasks: Tasks, n: Network) -> None:
+        links, self._servers = n.links, n.nodes[: datacenter.fabric.servers]
         self.fabric, self.task, self.window_s = datacenter.fabric, tasks, datacenter.window_s
         self.random = np.random.default_rng([datacenter.seed, 2])
         self.now_s, self.number, self.windows = 0.0, 0, 0  # how many tasks and windows have gone before
-        self.admits = _read_only(admits)  # by server: it could end the task in time, were the network empty
-        self.load = _read_only(
-            load
-        )  # by server: the share of its MIPS that its tasks ask for: work over deadline
+        self.admits = _read_only(n.admits)  # by server: it could end the task in time, were the network empty
+        self.load = _read_only(n.load)  # by server: the share of its MIPS that its tasks ask for
         self.waiting_packets = _read_only(links["waiting"])  # by link
         self.traffic_bps = np.zeros(len(links))  # by link, in the last window
         self.racks = Groups(self.fabric, self.fabric.rack, links)
         self.modules = Groups(self.fabric, self.fabric.module, links)
+
+    @property
+    def is_awake(self) -> Bools:
+        """By server: neither asleep nor waking."""
+        now_ps = round(self.now_s * SECOND_PS)
+        return np.asarray((self._servers["ready_ps"] <= now_ps) & (self._servers["sleeps_ps"] >= now_ps))
 
     def end_window(self, traffic_bps: Floats, queued_packets: Floats) -> None:
         self.windows, self.traffic_bps = self.windows + 1, traffic_bps

@@ -75,6 +75,8 @@ class Document:
             in_list = isinstance(parent, list) and isinstance(part, int) and part < len(parent)
             if not in_list and not (isinstance(parent, dict) and isinstance(part, str)):
                 has = f"has items 0 to {len(parent) - 1}" if isinstance(parent, list) else f"has no {part!r}"
+                if isinstance(parent, str):
+                    has = f"is written as just {parent!r}. Set it whole, as a map of keys"
                 raise InputError(f"cannot set {key}: {dotted(place[:depth]) or self.name} {has}.")
             if not in_list and part not in parent and depth < len(place) - 1 and _is_elsewhere(parent, part):
                 self.passed_on.append((place[:depth], dotted(place[depth:]), value))

@@ -18,7 +18,7 @@ let charts = [];
 /** All schedulers share one scale, so that their drawings can be compared. */
 function paintFabric() {
   const show = menu("show").value, values = data.runs[menu("run").selectedIndex][show];
-  const top = greatest(data.runs.map((run) => run[show]));
+  const top = Math.max(show === "load" ? 25 : 5, greatest(data.runs.map((run) => run[show]))); // so a light load is not red
   const words = (value) => (show === "load" ? `${number(value)}%` : `${number(value)} packets`);
   const widest = lines.length > 400 ? 2.5 : 4;
   const levels = lines.map((line, n) => {

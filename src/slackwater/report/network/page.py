@@ -51,7 +51,10 @@ def render_page(comparison: NetworkComparison) -> str:
             "servers": fabric.servers,
             "servers_per_bar": servers_per_bar,
             "server_names": fabric.names[: fabric.servers] if servers_per_bar == 1 else None,
-            "busiest_kind": max(best.timeline.most_load, key=lambda k: best.timeline.most_load[k].sum()),
+            "busiest_kind": max(
+                best.timeline.most_load,
+                key=lambda k: sum(each.timeline.most_load[k].sum() for each in comparison.results),
+            ),
             "runs": [_numbers(result, drawing, servers_per_bar) for result in results],
         },
     )

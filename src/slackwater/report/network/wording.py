@@ -78,6 +78,8 @@ def _headline(best: NetworkResult, baseline: NetworkResult, saving_pct: float) -
         what, amount = "carbon", f"{number(1000 * abs(baseline.carbon_kg - best.carbon_kg))} g"
     else:
         what, amount = "energy", _energy(abs((baseline.energy_kwh or 0) - (best.energy_kwh or 0)))
+    if not best.tasks_completed:
+        return f"{best.name} {_tasks(best)}, so its {what} says nothing."
     if falls_short(best, baseline):
         return f"{best.name} {_shortfall(best, baseline)}, so its {what} cannot be compared like for like."
     share, whole = (

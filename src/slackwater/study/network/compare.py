@@ -43,9 +43,9 @@ def _run(
     scenario: NetworkScenario, scheduler: Named[Scheduler] | None, on_progress: Callable[[str, float], None]
 ) -> NetworkResult:
     name = scheduler.name if scheduler else "flows"
+    simulation = Simulation(scenario.datacenter)
     with scheduler.blamed() if scheduler else nullcontext():
-        simulation = Simulation(scenario.datacenter, scheduler.make() if scheduler else None)
-        simulation.run(lambda done: on_progress(name, done))
+        simulation.run(scheduler.make() if scheduler else None, lambda done: on_progress(name, done))
     return _result(scenario, name, simulation)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from slackwater.model.errors import InputError, unknown
 from slackwater.model.fabric import Fabric, Tier
 from slackwater.model.signal import Grid
-from slackwater.model.units import format_instant
+from slackwater.model.units import counted, format_instant
 from slackwater.network.datacenter import Datacenter, Flow, Servers, Shutdown, Switches, SwitchPower, Tasks
 from slackwater.network.schedulers import SCHEDULERS
 from slackwater.network.state import HEADER_BYTES
@@ -83,9 +83,6 @@ def _check(keys: NetworkKeys) -> None:
         raise InputError(f"`{min(needy)}` needs `fabric: {{type: links, servers: [...], gateways: [...]}}`.")
     if keys.start is not None and not keys.grid:
         raise InputError("`start` is a time in the `grid`. Give that, too.")
-    for name, part in (("server", keys.servers), ("switch", keys.switches)):
-        if "sleep" in part.model_fields_set and f"{name}-shutdown" not in keys.power_saving:
-            raise InputError(f"a {name}'s `sleep` counts only with {name}-shutdown in `power_saving`.")
 
 
 def _datacenter(keys: NetworkKeys, fabric: Fabric) -> Datacenter:
@@ -159,10 +156,25 @@ def _flow(keys: FlowKeys, number: dict[str, int], payload_bytes: int) -> Flow:
     return Flow(*ends, keys.start_s, keys.packets, keys.wire_bytes, keys.interval_s, keys.poisson)
 
 
+def _of_power_saving(keys: NetworkKeys, datacenter: Datacenter) -> Iterator[str]:
+    parts = ("server", keys.servers, datacenter.servers), ("switch", keys.switches, datacenter.switches)
+    for name, written, built in parts:
+        if sleep := built.shutdown:
+            asleep = f"{sleep.power_w:g} W after {sleep.after_s:g} s"
+            yield f"A {name} drops to {asleep}, and wakes in {sleep.wake_s:g} s."
+        elif "sleep" in written.model_fields_set:
+            yield f"A {name}'s `sleep` has no effect, without {name}-shutdown in `power_saving`."
+    if "rate_change" in keys.switches.model_fields_set and datacenter.switches.rate_change_s is None:
+        yield "`rate_change` has no effect, without switch-dvfs in `power_saving`."
+
+
 def _assumptions(keys: NetworkKeys, datacenter: Datacenter, start_ms: int) -> Iterator[str]:
     fabric, tasks, servers = datacenter.fabric, datacenter.tasks, datacenter.servers
-    switches = len(fabric.names) - fabric.servers
-    yield f"The fabric has {fabric.servers:,} servers, {switches:,} switches and {len(fabric.ends):,} links."
+    switches = "1 switch" if (count := len(fabric.names) - fabric.servers) == 1 else f"{count:,} switches"
+    yield (
+        f"The fabric has {counted(fabric.servers, 'server')}, {switches} and "
+        f"{counted(len(fabric.ends), 'link')}, with queues up to {fabric.waiting_packets.max():,} packets."
+    )
     if tasks:
         yield (
             f"Tasks come at {tasks.per_s:,.4g} a second ({tasks.arrivals}) for {tasks.for_s:g} s. Each has "
@@ -176,6 +188,7 @@ def _assumptions(keys: NetworkKeys, datacenter: Datacenter, start_ms: int) -> It
         yield f"A server has {servers.cores} cores, and draws {watts}."
         yield "Switches draw GreenCloud's figures, unless others are given, for each port that is wired."
         yield f"Power saving: {', '.join(keys.power_saving) or 'none'}. PUE: {keys.pue:g}."
+        yield from _of_power_saving(keys, datacenter)
     if servers.shutdown and (relays := int((fabric.ports[: fabric.servers] > 1).sum())):
         yield f"{relays:,} servers have several ports and relay for others, so they never sleep."
     if keys.grid:

@@ -37,5 +37,7 @@ def _measure(scenario: NetworkScenario) -> Measured:
             for tier, watts in result.timeline.power_w.items()
         }
         steady = {"servers_kw": float(kw.pop("servers")), "switches_kw": float(sum(kw.values()))}
-        measured[result.name] = result.summary() | steady
+        measured[result.name] = (
+            result.summary() | steady | {"tiers_kw": {t: float(each) for t, each in kw.items()}}
+        )
     return measured

@@ -45,7 +45,7 @@ def findings(measured: _All, for_s: float) -> Findings:
             "The figures for topologies, power saving and DENS, and the formulas of DENS and e-STAB, "
             "are recalled from later papers that were not at hand. The runs by load are published results.",
             "Every wired port draws power here. "
-            "The recalled figures fit 16 ports on a large switch, and 4 on a rack's.",
+            "The recalled figures fit 16 ports on a large switch (4 in high-speed), and 4 on a rack's.",
             "Servers wake at once and at no cost, as in GreenCloud's code. So round robin with shutdown is "
             "as frugal as Green on servers of one core, and DENS pays nothing while no queue builds.",
         ],
@@ -86,6 +86,7 @@ def _topologies(fabrics: Mapping[str, Entry], savings: Mapping[str, Entry]) -> t
         "1,536 servers at 30% load under Green. Power saving is on the three-tier fabric.",
         [
             _beside("Topology", fabrics, setup.TOPOLOGIES_KWH),
+            _by_tier(fabrics),
             _beside("Power saving", savings, setup.SAVINGS_KWH),
         ],
         [_bars("By topology", fabrics), _bars("By power saving", {"none": fabrics["three-tier"], **savings})],
@@ -112,13 +113,13 @@ def _dens(runs: Mapping[str, Entry]) -> tuple[Experiment, list[Claim]]:
     claims = [
         Claim(
             "Green saves about half of round robin's energy",
-            "51%",
+            "recalled: 51%",
             f"{1 - green / spread:.0%}",
-            _verdict(abs(green / spread - 0.487)),
+            _verdict(abs((1 - green / spread) / 0.513 - 1)),
         ),
         Claim(
             "DENS pays a little over Green",
-            "4.3%",
+            "recalled: 4.3%",
             f"{dens / green - 1:.1%}",
             "yes" if 0.01 < dens / green - 1 < 0.1 else "no",
         ),
@@ -135,20 +136,43 @@ def _data_heavy(seeds: Sequence[Measured]) -> tuple[Experiment, list[Claim]]:
         [_queues("Queues and energy", runs)],
         [Bars("Mean packet delay", "ms", list(runs), {"delay": delays_ms})],
     )
+
+    def total(name: str, figure: str) -> float:
+        return float(sum(each[figure] for each in runs[name]))
+
     claims = []
     for name in ("dens", "e-stab"):
         figures = "mean_queued_packets", "mean_delay_s"
         better = sum(all(seed[name][f] < seed["green"][f] for f in figures) for seed in seeds)
-        verdict: Verdict = "yes" if better == len(seeds) else "partly" if better else "no"
-        claims.append(
+        of_servers, of_all = (
+            1 - total(name, f) / total("round-robin", f) for f in ("server_energy_kwh", "energy_kwh")
+        )
+        failed = total(name, "tasks_failed") / (total(name, "tasks_failed") + total(name, "tasks_completed"))
+        claims += [
             Claim(
                 f"{name} has shorter queues and delay than Green",
-                "yes",
+                "no figure",
                 f"on {better} of {len(seeds)} seeds",
-                verdict,
-            )
-        )
+                None,
+            ),
+            Claim(
+                f"{name} uses less energy than round robin",
+                "no figure",
+                f"servers {of_servers:.0%} less, the whole {of_all:.0%}; {failed:.0%} of tasks fail",
+                None,
+            ),
+        ]
     return experiment, claims
+
+
+def _by_tier(fabrics: Mapping[str, Entry]) -> Table:
+    columns = [Column("Topology", list(fabrics), "text")]
+    for n, tier in enumerate(setup.TIERS):
+        columns += [
+            Column(f"{tier.title()}, ours", [each["tiers_kw"].get(tier) for each in fabrics.values()]),
+            Column(f"{tier.title()}, recalled", [setup.BY_TIER_KWH[name][n] for name in fabrics]),
+        ]
+    return Table("Switches by tier: kWh in an hour", columns)
 
 
 def _beside(
@@ -169,6 +193,7 @@ def _queues(title: str, runs: Mapping[str, Sequence[Entry]]) -> Table:
         "Queued packets": ("mean_queued_packets", 1),
         "Longest queue": ("longest_queue_packets", 1),
         "Delay µs": ("mean_delay_s", 1e6),
+        "Done tasks": ("tasks_completed", 1),
         "Failed tasks": ("tasks_failed", 1),
         "Server Wh": ("server_energy_kwh", 1000),
         "Switch Wh": ("switch_energy_kwh", 1000),
@@ -187,7 +212,9 @@ def _bars(title: str, runs: Mapping[str, Entry]) -> Bars:
 
 def _hour_claim(name: str, ours: Entry, recalled_kwh: tuple[float, float]) -> Claim:
     verdict = _verdict(abs(_total_kwh(ours) / sum(recalled_kwh) - 1))
-    return Claim(f"An hour: {name}", f"{sum(recalled_kwh):.1f} kWh", f"{_total_kwh(ours):.1f} kWh", verdict)
+    return Claim(
+        f"An hour: {name}", f"recalled: {sum(recalled_kwh):.1f} kWh", f"{_total_kwh(ours):.1f} kWh", verdict
+    )
 
 
 def _total_kwh(entry: Entry) -> float:
