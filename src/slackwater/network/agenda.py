@@ -1,7 +1,7 @@
 """The heap in the innermost loop. It has an entry for each busy link, not for each packet.
 
 Taking the top leaves it vacant, since most events add another, and one sift then does for both.
-Entries past the end are NEVER_PS, so that choosing a child needs no branch.
+An entry has four children. Those past the end are NEVER_PS, so that choosing a child needs no branch.
 """
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from slackwater.model.kernel import inlined
 from slackwater.network.state import NEVER_PS, Network
 
-_ONE = np.uint64(1)
+_ONE, _TWO = np.uint64(1), np.uint64(2)  # an unsigned index spares Numba a test of its sign
 
 
 @inlined
@@ -21,9 +21,9 @@ def add(n: Network, at_ps: int, subject: int) -> None:
         return
     g.agenda_size += 1
     times_ps, subjects, place = n.agenda_ps, n.agenda, np.uint64(g.agenda_size)
-    while times_ps[place >> _ONE] > at_ps:  # entry 0 is earlier than any
-        times_ps[place], subjects[place] = times_ps[place >> _ONE], subjects[place >> _ONE]
-        place >>= _ONE
+    while times_ps[(place + _TWO) >> _TWO] > at_ps:  # entry 0 is earlier than any
+        parent = (place + _TWO) >> _TWO
+        times_ps[place], subjects[place], place = times_ps[parent], subjects[parent], parent
     times_ps[place], subjects[place] = at_ps, subject
 
 
@@ -42,10 +42,12 @@ def fill_top(n: Network) -> None:
 def _sink(n: Network, at_ps: int, subject: int) -> None:
     times_ps, subjects, place = n.agenda_ps, n.agenda, _ONE
     while True:
-        left = place + place
-        child = left + np.uint64(times_ps[left + _ONE] < times_ps[left])
-        if times_ps[child] > at_ps:
+        third = place << _TWO
+        a, b, c, d = times_ps[third - _TWO], times_ps[third - _ONE], times_ps[third], times_ps[third + _ONE]
+        left_ps, right_ps = min(a, b), min(c, d)
+        if min(left_ps, right_ps) > at_ps:
             break
-        times_ps[place], subjects[place] = times_ps[child], subjects[child]
-        place = child
+        left, right = third - _TWO + np.uint64(b < a), third + np.uint64(d < c)
+        child = left + np.uint64(right_ps < left_ps) * (right - left)
+        times_ps[place], subjects[place], place = min(left_ps, right_ps), subjects[child], child
     times_ps[place], subjects[place] = at_ps, subject

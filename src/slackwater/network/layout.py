@@ -38,7 +38,7 @@ def lay_out(datacenter: Datacenter) -> Network:
     flow_count, core_count = len(given) + 3 * task_count, fabric.servers * servers.cores
     path_length = 2 * int(distances.max(initial=0, where=distances != UNREACHED)) + 2
     _require_within_limits(datacenter, flow_count, path_length)
-    agenda_ps = np.full(2 * (len(fabric.sources) + flow_count + 1), NEVER_PS)
+    agenda_ps = np.full(4 * (len(fabric.sources) + flow_count + 1), NEVER_PS)
     agenda_ps[0] = -1
     loads = np.linspace(0, 1, _STEPS_OF_A_CORE * servers.cores + 1)
     timers, timer_places = _timers(given, core_count, core_count + flow_count + task_count)

@@ -28,15 +28,24 @@ class Dens:
             "module_provisioning", module_provisioning, above_zero=True
         )
         self._module, self._phi = number("gamma", gamma), number("phi", phi)
+        self._load = self._factor = np.zeros(0)
 
     def place(self, view: NetworkView) -> int | None:
-        racks, modules, factor = view.racks, view.modules, load_factor(view.load)
+        racks, modules, factor = view.racks, view.modules, self._load_factor(view.load)
         rack_quiet, module_quiet = (queue_factor(each.queue) ** self._phi for each in (racks, modules))
         metric = self._server * factor * rack_quiet[racks.of_server]
         metric += self._rack * racks.mean(factor)[racks.of_server] * module_quiet[modules.of_server]
         metric += self._module * modules.mean(factor)[modules.of_server]
         server = int(np.where(view.admits, metric, -np.inf).argmax())
         return server if view.admits[server] else None
+
+    def _load_factor(self, load: Floats) -> Floats:
+        """Few servers change between two tasks."""
+        if not len(self._load):
+            self._load, self._factor = np.full((2, len(load)), np.nan)
+        changed = np.flatnonzero(load != self._load)
+        self._load[changed], self._factor[changed] = load[changed], load_factor(load[changed])
+        return self._factor
 
 
 def load_factor(load: Floats) -> Floats:

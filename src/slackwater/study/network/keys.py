@@ -8,8 +8,8 @@ from slackwater.model import units
 from slackwater.model.units import Dimension
 from slackwater.network.datacenter import LONGEST_S
 from slackwater.study.keys import File, Instant, Section, Share, Watts, as_list, one_of
-from slackwater.study.schema import PolicyKeys
 from slackwater.study.sections.hosts import PowerKeys
+from slackwater.study.sections.policy import PolicyKeys
 
 _MOST = 2**31 - 1
 _FINE_TIME = Dimension(
