@@ -1,0 +1,120 @@
+"""What a comparison of policies on a serverless platform found."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Literal
+
+import pyarrow as pa
+
+from slackwater.model.arrays import Floats
+from slackwater.model.signal import Grid
+
+_DETAIL = {"detail": True}  # too bulky for the summary
+
+# `passed`: it was over before the comparison. `unproven`: too few requests came. `unchecked`: none was made.
+Verdict = Literal["contention", "external", "passed", "unproven", "unchecked"]
+
+
+@dataclass(frozen=True)
+class Profile:
+    """How many busy sandboxes of one or two functions a VM was seen to hold within their rules."""
+
+    at_s: float
+    sandboxes: Mapping[str, int]  # by function
+    utilisation: float  # their configured memory over the VM's
+    discarded_s: float | None = None
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """A sandbox broke its function's rule."""
+
+    at_s: float
+    ended_s: float
+    function: str
+    zone: str
+    verdict: Verdict
+    action: str  # in words
+    in_incident: bool = False  # its dependency really was slow at some time then, which no policy is told
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """Means over each of a few hundred steps."""
+
+    edges_s: Floats
+    vms: Mapping[str, Floats]  # by zone, for those that ever had any
+    sandboxes: Floats
+    power_w: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class FunctionsResult:
+    """One policy's run. A figure that does not apply is None. Savings are against the first policy."""
+
+    name: str
+    energy_kwh: float | None  # if the VMs' power is given
+    carbon_kg: float | None
+    saving_pct: float | None  # of carbon, or with no grid of energy
+    vm_hours: float
+    vm_saving_pct: float | None
+    vm_hours_by_zone: Mapping[str, float]
+    peak_vms: int
+    mean_sandboxes: float
+    cpu_utilisation_pct: float  # of the VMs' cores
+    requests: int
+    cold_start_pct: float
+    rule_violation_pct: float  # requests in windows that broke their function's rule
+    p95_latency_s: float | None  # of all that were answered, cold starts included
+    requests_rejected: int  # their function had all the sandboxes that it may
+    requests_killed: int  # with a sandbox, when its VM ran out of memory
+    sandboxes_killed: int
+    migrations: int
+    requests_profiled: int  # served on a VM under test
+    requests_slowed_by_profiling: int  # those of them that took longer than their rule's limit
+    requests_held: int  # asynchronous, and made to wait
+    mean_held_s: float | None  # of those
+    profiles: tuple[Profile, ...]
+    remedies: tuple[Remedy, ...]
+
+    timeline: Timeline = field(repr=False, metadata=_DETAIL)
+    # A row for each function that was called: `function`, `behaves_as`, `requests`, `cold_starts`, `failed`,
+    # `percentile`, `baseline_s` and `latency_s` (that percentile of warm requests, without overcommitment
+    # and here), `limit_s`, `requests_judged` and `requests_in_violation`. What is not known is null.
+    functions: pa.Table = field(repr=False, metadata=_DETAIL)
+
+    def summary(self) -> dict[str, Any]:
+        figures = {f.name: getattr(self, f.name) for f in fields(self) if f.metadata != _DETAIL}
+        return figures | {key: [asdict(each) for each in figures[key]] for key in ("profiles", "remedies")}
+
+
+@dataclass(frozen=True, eq=False)
+class FunctionsComparison:
+    """The same calls, with the same draws, under each policy. The first is the baseline."""
+
+    title: str
+    results: tuple[FunctionsResult, ...]
+    grid: Grid | None
+    assumptions: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
+
+    def __getitem__(self, name: str) -> FunctionsResult:
+        return {result.name: result for result in self.results}[name]
+
+    def table(self) -> pa.Table:
+        """A row for each policy."""
+        nested = "profiles", "remedies", "vm_hours_by_zone"
+        rows = ({key: v for key, v in each.summary().items() if key not in nested} for each in self.results)
+        return pa.Table.from_pylist(list(rows))
+
+    def summary(self) -> dict[str, Any]:
+        """What `--json` prints and `summary.json` holds."""
+        return {
+            "format_version": 1,
+            "kind": "functions",
+            "title": self.title,
+            "results": [result.summary() for result in self.results],
+            "signal": {"source": self.grid.source, **asdict(self.grid.kind)} if self.grid else None,
+            "assumptions": list(self.assumptions),
+            "warnings": list(self.warnings),
+        }
