@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from slackwater.model.arrays import Row, Table, new_table, record
+from slackwater.model.arrays import Floats, Row, Table, new_table, record
 from slackwater.model.kernel import kernel, subkernel
 from slackwater.model.power import MAX_POINTS, Curve, PowerModel
 
@@ -34,6 +34,11 @@ def model_table(models: Sequence[PowerModel]) -> Table:
 
 def power_w(model: PowerModel, load: float) -> float:
     return _first_model_w(model_table([model]), float(load))
+
+
+def powers_w(model: PowerModel, loads: Floats) -> Floats:
+    table = model_table([model])
+    return np.array([_first_model_w(table, load) for load in loads])
 
 
 @kernel

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from slackwater.meter.curves import power_w
+from slackwater.meter.curves import powers_w
 from slackwater.model.arrays import Floats, Ints, Table, new_table
 from slackwater.model.errors import InputError
 from slackwater.model.fabric import Fabric, Tier
@@ -67,7 +67,7 @@ def lay_out(datacenter: Datacenter) -> Network:
         ),
         admits=np.zeros(fabric.servers, bool),
         load=np.zeros(fabric.servers),
-        server_w=np.array([power_w(servers.power, load) for load in loads]),
+        server_w=powers_w(servers.power, loads),
         timers=timers,
         timer_places=timer_places,
     )

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from slackwater.model.units import HOUR_MS, NEVER_MS
-from slackwater.policy import settings, vacancy
+from slackwater.model import settings
+from slackwater.policy import vacancy
 from slackwater.policy.protocol import Decision, Hold
 from slackwater.policy.rounds import InRounds
 from slackwater.policy.triage import NO_FORECAST, may_wait

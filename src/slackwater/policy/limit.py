@@ -6,7 +6,7 @@ import numpy as np
 
 from slackwater.model.signal import Signal
 from slackwater.model.units import DAY_MS, HOUR_MS
-from slackwater.policy import settings
+from slackwater.model import settings
 from slackwater.policy.view import SiteView
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from slackwater.policy import settings
+from slackwater.model import settings
 from slackwater.policy.lowest_window import lowest_windows
 from slackwater.policy.protocol import Decision
 from slackwater.policy.triage import by_site, foreseen, may_wait

@@ -7,7 +7,8 @@ import numpy as np
 from slackwater.forecast.load import LoadSeen
 from slackwater.model.arrays import Bools, Ints, record
 from slackwater.model.units import HOUR_MS, UNKNOWN
-from slackwater.policy import settings, vacancy
+from slackwater.model import settings
+from slackwater.policy import vacancy
 from slackwater.policy.greenest_node import GreenestNode
 from slackwater.policy.protocol import Decision, Hold, Release
 from slackwater.policy.rounds import InRounds

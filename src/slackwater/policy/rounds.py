@@ -4,7 +4,7 @@ import numpy as np
 
 from slackwater.model.arrays import Bools
 from slackwater.model.units import UNKNOWN
-from slackwater.policy import settings
+from slackwater.model import settings
 from slackwater.policy.view import Jobs, View
 
 

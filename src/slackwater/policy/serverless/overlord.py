@@ -7,7 +7,7 @@ import numpy as np
 
 from slackwater.model.arrays import Bools, Floats, Ints
 from slackwater.model.units import NEVER_MS, UNKNOWN
-from slackwater.policy import settings
+from slackwater.model import settings
 from slackwater.policy.limit import Limit
 from slackwater.policy.protocol import Decision, Hold, Pause, Release
 from slackwater.policy.rounds import InRounds

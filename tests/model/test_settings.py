@@ -3,7 +3,7 @@ import re
 import pytest
 
 from slackwater import InputError
-from slackwater.policy import settings
+from slackwater.model import settings
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,40 @@
+"""Usual practice, and overcommitment that never looks at latency."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from slackwater.functions.protocol import Decision, FunctionsView, Steer
+from slackwater.functions.rules import LEAST_WINDOW
+from slackwater.functions.state import Zone
+from slackwater.model import settings
+from slackwater.model.arrays import Floats, Ints
+
+
+class FirstFit:
+    """Each sandbox reserves its whole size, which is what the platform does until told otherwise."""
+
+    tick_s = None
+
+    def decide(self, view: FunctionsView) -> Iterable[Decision]:
+        return ()
+
+
+class NaiveOvercommit:
+    """Once some requests have shown what a function uses, it reserves that and `margin` of the rest."""
+
+    def __init__(self, margin: object = 0.3) -> None:
+        self._margin = settings.share("margin", margin)
+        self._answered: Ints | int = 0
+        self._reserve_mib: Floats | float = np.nan
+
+    def decide(self, view: FunctionsView) -> Iterator[Decision]:
+        self._answered += np.bincount(view.requests.function, minlength=len(view.functions.names))
+        reserve_mib = by_usage_mib(view, np.where(self._answered >= LEAST_WINDOW, self._margin, 1))
+        for function in np.flatnonzero(reserve_mib != self._reserve_mib):
+            yield Steer(int(function), Zone.USAGE_BASED, reserve_mib[function])
+        self._reserve_mib = reserve_mib
+
+
+def by_usage_mib(view: FunctionsView, margin: Floats) -> Floats:
+    return np.asarray(margin * view.functions.memory_mib + (1 - margin) * view.functions.peak_mib)
