@@ -68,7 +68,7 @@ class Controls:
             return
         vm = f.vms[v]
         if vm["zone"] != zone:
-            raise InputError(f"VM {fill.vm} is not in the zone {Zone(zone).name}, and cannot change its zone.")
+            raise InputError(f"VM {fill.vm} is not in the zone {Zone(zone).label}, and cannot change its zone.")
         vm["has_profile"], vm["profile"] = True, 0
         for entry, (function, count) in zip(vm["profile"], fill.profile.items(), strict=False):
             entry[:] = self._function(function), _count(count)

@@ -1,6 +1,5 @@
 """Offers calls to the fleet: most as they come, and asynchronous ones when their wait is over."""
 
-import math
 from collections import defaultdict
 
 import numpy as np
@@ -11,7 +10,7 @@ from slackwater.functions.state import OFFER
 from slackwater.model.arrays import Ints, Table, new_table
 from slackwater.model.errors import InputError
 
-RETRY_NS = 10 * SECOND_NS  # a call that found no room tries again after one to two of these
+RETRY_NS = 10 * SECOND_NS  # the least pause of a call that found no room; it grows with its wait
 _SHELF_NS = 60 * SECOND_NS
 
 
@@ -28,7 +27,7 @@ class HeldCalls:
         return bool(self._slack_ns and (self.waiting or self._rule != Defer()))
 
     def defer(self, rule: Defer) -> None:
-        if not 0 <= rule.from_s <= rule.to_s < math.inf:
+        if not 0 <= rule.from_s <= rule.to_s <= 1e9:
             raise InputError(f"{rule} is not a period.")
         self._rule = rule
 
@@ -40,19 +39,16 @@ class HeldCalls:
         if not self.is_deferring or self._calls.is_asynchronous is None:
             return offers
         may_wait = self._calls.is_asynchronous[first : self._next_call]
-        from_s = np.maximum(offers["at_ns"][may_wait] / SECOND_NS, self._rule.from_s)
-        to_s = np.minimum(offers["at_ns"][may_wait] / SECOND_NS + self._calls.slack_s, self._rule.to_s)
-        drawn_s = from_s + (to_s - from_s).clip(min=0) * self._random.random(len(from_s))
-        is_early = offers["at_ns"][may_wait] / SECOND_NS < self._rule.from_s
-        self._shelve(offers["call"][may_wait], np.where(is_early, drawn_s.clip(max=1e9) * SECOND_NS, 0).astype(np.int64))
+        drawn_s = self._random.uniform(self._rule.from_s, self._rule.to_s, np.count_nonzero(may_wait))
+        self._shelve(offers["call"][may_wait], (drawn_s * SECOND_NS).astype(np.int64))
         offers = np.concatenate([offers[~may_wait], self._take_due(until_ns)], dtype=OFFER)
         return offers[offers["at_ns"].argsort(kind="stable")]
 
     def learn(self, offers: Table, taken: Table) -> None:
         """What became of the last offers, which spanned no more than `RETRY_NS` if any could be refused."""
         refused = offers[~taken]
-        again_ns = refused["at_ns"] + self._random.integers(RETRY_NS, 2 * RETRY_NS, len(refused))
-        self._shelve(refused["call"], again_ns)
+        pause_ns = ((refused["at_ns"] - self._calls.at_ns[refused["call"]]) // 4).clip(min=RETRY_NS)
+        self._shelve(refused["call"], refused["at_ns"] + self._random.integers(pause_ns, 2 * pause_ns))
         held_s = (offers["at_ns"] - self._calls.at_ns[offers["call"]])[taken] / SECOND_NS
         self.count, self.held_s = self.count + np.count_nonzero(held_s), self.held_s + float(held_s.sum())
         self.longest_s = max(self.longest_s, held_s.max(initial=0))

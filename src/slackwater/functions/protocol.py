@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
+import numpy as np
+
 from slackwater.functions.state import Rank, Zone
 from slackwater.model.arrays import Bools, Floats, Ints
 from slackwater.model.function_results import Profile, Remedy
@@ -47,6 +49,11 @@ class Sandboxes:
     reserve_mib: Floats
     idle_s: Floats
     cpu_s: Floats  # that it has used so far
+
+    def find(self, numbers: Ints) -> tuple[Ints, Bools]:
+        """The place of each, and whether it is here at all."""
+        at = self.number.searchsorted(numbers)
+        return at, np.append(self.number, -1)[at] == numbers
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,6 +28,10 @@ class Zone(IntEnum):
     PARKED = 3  # only as many sandboxes may be busy as leave each its cap of the cores
     PROFILING = 4
 
+    @property
+    def label(self) -> str:
+        return self.name.lower().replace("_", "-")
+
 
 class Rank(IntEnum):
     """Requests go to the free sandboxes of the first rank that has any."""

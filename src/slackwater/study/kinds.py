@@ -11,13 +11,15 @@ from slackwater.study.document import Document
 from slackwater.study.readers import Readers
 
 if TYPE_CHECKING:
+    from slackwater.model.function_results import FunctionsComparison
+    from slackwater.study.functions.scenario import FunctionsScenario
     from slackwater.model.network_results import NetworkComparison
     from slackwater.model.results import Comparison
     from slackwater.study.network.scenario import NetworkScenario
     from slackwater.study.scenario import Scenario
 
-AnyScenario: TypeAlias = "Scenario | NetworkScenario"
-AnyComparison: TypeAlias = "Comparison | NetworkComparison"
+AnyScenario: TypeAlias = "Scenario | NetworkScenario | FunctionsScenario"
+AnyComparison: TypeAlias = "Comparison | NetworkComparison | FunctionsComparison"
 OnProgress = Callable[[str, float], None]  # what is being run, and the share of it that is done
 _Path = str | PathLike[str]
 
@@ -50,7 +52,16 @@ NETWORK = Kind(
     "slackwater.report.network",
     "slackwater.network",
 )
-KINDS = {kind.name: kind for kind in (JOBS, NETWORK)}
+FUNCTIONS = Kind(
+    "functions",
+    ("FunctionsScenario", "FunctionsComparison"),
+    "slackwater.study.functions.keys:FunctionsKeys",
+    "slackwater.study.functions.scenario:build_functions",
+    "slackwater.study.functions.compare:compare_functions",
+    "slackwater.report.functions",
+    "slackwater.functions",
+)
+KINDS = {kind.name: kind for kind in (JOBS, NETWORK, FUNCTIONS)}
 
 
 def kind_in(document: Document) -> Kind:
@@ -98,6 +109,10 @@ def compare(
 def compare(
     scenario: "NetworkScenario", on_progress: OnProgress = ..., ledger: _Path | None = ...
 ) -> "NetworkComparison": ...
+@overload
+def compare(
+    scenario: "FunctionsScenario", on_progress: OnProgress = ..., ledger: _Path | None = ...
+) -> "FunctionsComparison": ...
 def compare(
     scenario: AnyScenario, on_progress: OnProgress = lambda name, done: None, ledger: _Path | None = None
 ) -> Any:

@@ -1,6 +1,6 @@
 """Reads each of a scenario's files once. The readers are imported only when there is a file to read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from slackwater.formats import Hints
+    from slackwater.model.functions import CallLog, Function
     from slackwater.model.inventory import Inventory
     from slackwater.model.jobs import JobLog
     from slackwater.model.signal import Grid, Prices, Solar
@@ -55,4 +56,7 @@ class Readers:
     grid: Callable[[Path], "Grid"] = field(default_factory=lambda: _once("grid:load_grid"))
     hosts: Callable[[Path], "Inventory"] = field(default_factory=lambda: _once("formats:read_hosts"))
     solar: Callable[[Path], "Solar"] = field(default_factory=lambda: _once("formats:read_solar"))
+    calls: Callable[[Path], "CallLog"] = field(default_factory=lambda: _once("formats:read_calls"))
+    durations: Callable[[Path], Mapping[str, float]] = field(default_factory=lambda: _once("formats:read_durations"))
+    functions: Callable[[Path], tuple["Function", ...]] = field(default_factory=lambda: _once("formats:read_functions"))
     prices: Callable[[Path], "Prices"] = field(default_factory=lambda: _once("formats:read_prices"))

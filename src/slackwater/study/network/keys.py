@@ -5,16 +5,12 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from slackwater.model import units
-from slackwater.model.units import Dimension
 from slackwater.network.datacenter import LONGEST_S
-from slackwater.study.keys import File, Instant, Section, Share, Watts, as_list, one_of
+from slackwater.study.keys import File, Instant, Section, Share, Watts, as_list, fine_s, one_of
 from slackwater.study.sections.hosts import PowerKeys
 from slackwater.study.sections.policy import PolicyKeys
 
 _MOST = 2**31 - 1
-_FINE_TIME = Dimension(
-    "a duration", "3.3 us, 10 ms or 60s", {"ns": 1e-6, "us": 1e-3, "µs": 1e-3, **units.TIME.units}
-)
 
 FABRICS = (
     "two-tier",
@@ -35,7 +31,7 @@ def _bits_per_s(written: object) -> float:
 
 
 Seconds = Annotated[
-    float, BeforeValidator(lambda written: _FINE_TIME.parse(written) / 1000), Field(le=LONGEST_S)
+    float, BeforeValidator(fine_s), Field(le=LONGEST_S)
 ]
 Lasting = Annotated[Seconds, Field(ge=1e-3)]
 Bytes = Annotated[

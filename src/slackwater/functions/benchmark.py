@@ -1,0 +1,3 @@
+from slackwater.model.functions import Function
+
+OWL_BENCHMARK: tuple[Function, ...] = ()

@@ -1,0 +1,84 @@
+"""Where each function's sandboxes belong, and the moves of those that are elsewhere."""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from slackwater.functions.policies.baselines import by_usage_mib
+from slackwater.functions.policies.owl.options import Options
+from slackwater.functions.policies.owl.profiles import Profiles
+from slackwater.functions.protocol import Decision, FunctionsView, Move, Steer
+from slackwater.functions.state import Rank, Zone
+from slackwater.model.arrays import Bools
+
+_BUSY = 0.5  # a parked sandbox that served for this much of a tick goes back
+
+
+class Homes:
+    def __init__(self, view: FunctionsView, options: Options, profiles: Profiles) -> None:
+        self._options, self._profiles, count = options, profiles, len(view.functions.names)
+        self._margin = np.full(count, options.margin)
+        self._zone, self._per_vm = np.full(count, Zone.CONTENTION_FREE), np.zeros(count, np.int64)
+        self._reserve_mib = view.functions.memory_mib
+        self._crowded: set[int] = set()  # VMs
+        self._tidied_s = 0.0
+
+    def is_by_profile(self, function: int) -> bool:
+        return bool(self._per_vm[function])
+
+    def move_home(self, sandbox: int, function: int) -> Move:
+        return Move(int(sandbox), Zone(self._zone[function]), self._reserve_mib[function])
+
+    def reserve_more(self, function: int, vm: int) -> None:
+        """Half way to its whole size. That VM is then relieved of what no longer fits."""
+        self._margin[function] = (1 + self._margin[function]) / 2
+        self._crowded.add(vm)
+
+    def steer(self, view: FunctionsView, is_known: Bools, is_popular: Bools) -> Iterator[Steer]:
+        per_vm = self._profiles.solo * is_popular
+        zone = np.where(is_known & self._options.overcommitment, Zone.USAGE_BASED, Zone.CONTENTION_FREE)
+        reserve_mib = by_usage_mib(view, np.where(zone == Zone.USAGE_BASED, self._margin, 1))
+        profiled, peak_mib = per_vm > 0, view.functions.peak_mib
+        if self._options.zones:
+            zone[profiled], reserve_mib[profiled] = Zone.BY_PROFILE, peak_mib[profiled]
+        else:
+            share_mib = np.maximum(view.vm_memory_mib / per_vm[profiled], peak_mib[profiled])
+            zone[profiled], reserve_mib[profiled] = Zone.USAGE_BASED, share_mib
+        changed = (zone != self._zone) | (reserve_mib != self._reserve_mib) | (per_vm != self._per_vm)
+        self._zone, self._reserve_mib, self._per_vm = zone, reserve_mib, per_vm
+        for f in np.flatnonzero(changed).tolist():
+            yield Steer(f, Zone(zone[f]), reserve_mib[f], int(per_vm[f]) if self._options.zones else 0)
+
+    def tidy(
+        self, view: FunctionsView, is_popular: Bools, compared: Collection[int], profiled: Collection[int]
+    ) -> Iterator[Decision]:
+        """Sandboxes that are being `compared`, and those of functions that are being `profiled`, stay."""
+        boxes, options = view.sandboxes, self._options
+        may_move = boxes.is_settled & ~np.isin(boxes.number, list(compared))
+        may_move &= (boxes.zone != Zone.PROFILING) | ~np.isin(boxes.function, list(profiled))
+        is_parked = boxes.rank == Rank.LAST
+        parks = options.consolidation & is_popular[boxes.function] & (boxes.idle_s >= options.park_after_s)
+        for at in np.flatnonzero(may_move & parks & ~is_parked):
+            zone = Zone.PARKED if options.zones else Zone.USAGE_BASED
+            yield Move(int(boxes.number[at]), zone, view.functions.peak_mib[boxes.function[at]], Rank.LAST)
+        strays = np.where(is_parked, self._are_busy(view), ~parks & (boxes.zone != self._zone[boxes.function]))
+        for at in np.flatnonzero(may_move & strays):
+            yield self.move_home(boxes.number[at], boxes.function[at])
+        while self._crowded:
+            yield from self._relieve(view, may_move & (boxes.vm == self._crowded.pop()))
+        self._tidied_s = view.now_s
+
+    def _are_busy(self, view: FunctionsView) -> Bools:
+        numbers, requests = view.sandboxes.number, view.requests
+        at, is_shown = view.sandboxes.find(requests.sandbox)
+        served_s = np.bincount(at[is_shown], requests.latency_s[is_shown], len(numbers))
+        return np.asarray(served_s > _BUSY * (view.now_s - self._tidied_s))
+
+    def _relieve(self, view: FunctionsView, is_on_vm: Bools) -> Iterator[Move]:
+        """The idlest stay."""
+        boxes, on_vm = view.sandboxes, np.flatnonzero(is_on_vm)
+        on_vm = on_vm[(-boxes.idle_s[on_vm]).argsort(kind="stable")]
+        is_parked = boxes.rank[on_vm] == Rank.LAST
+        reserve_mib = np.where(is_parked, boxes.reserve_mib[on_vm], self._reserve_mib[boxes.function[on_vm]])
+        for at in on_vm[reserve_mib.cumsum() > view.vm_memory_mib]:
+            yield self.move_home(boxes.number[at], boxes.function[at])
