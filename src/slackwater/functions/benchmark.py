@@ -1,3 +1,56 @@
+"""Owl's ten functions.
+
+Their sizes are from the paper's talk, or recalled where that had lost them. No times are published, so each
+is some amount of a stand-in that `slackwater calibrate` measured, and some round trips to a server. The
+amounts are our guess from what each function does, and were fixed before any policies were compared.
+"""
+
+from typing import NamedTuple
+
 from slackwater.model.functions import Function
 
-OWL_BENCHMARK: tuple[Function, ...] = ()
+
+class _StandIn(NamedTuple):
+    cpu_s: float
+    cpu_spread: float
+    pressure: float
+    sensitivity: float
+
+
+# As measured for docs/calibration.md.
+_COMPUTE = _StandIn(0, 0, 0, 0)
+_STREAM = _StandIn(0, 0, 0, 0)
+_REGEX = _StandIn(0, 0, 0, 0)
+_COMPRESS = _StandIn(0, 0, 0, 0)
+_TRIP_S, _TRIP_SPREAD = 0, 0
+
+
+def _function(
+    name: str, memory_mib: int, used_mib: int, amount: float, work: _StandIn, trips: int, dependency: str
+) -> Function:
+    return Function(
+        name,
+        memory_mib,
+        used_mib,
+        cpu_s=amount * work.cpu_s,
+        wait_s=trips * _TRIP_S,
+        cpu_spread=work.cpu_spread,
+        wait_spread=_TRIP_SPREAD,
+        pressure=work.pressure,
+        sensitivity=work.sensitivity,
+        dependency=dependency,
+    )
+
+
+OWL_BENCHMARK = (
+    _function("query-vacancy", 256, 70, 0.1, _COMPUTE, 1, "key-value-store"),
+    _function("reserve-spot", 256, 70, 0.2, _COMPUTE, 2, "key-value-store"),
+    _function("anonymize-log", 1024, 20, 1, _REGEX, 2, "message-queue"),
+    _function("filter-log", 1024, 20, 0.5, _REGEX, 2, "message-queue"),
+    _function("detect-object", 3072, 1700, 15, _STREAM, 0, ""),
+    _function("classify-image", 2560, 500, 10, _STREAM, 0, ""),
+    _function("get-media-meta", 128, 20, 3, _COMPUTE, 10, "object-store"),
+    _function("convert-audio", 256, 100, 20, _COMPRESS, 20, "object-store"),
+    _function("ingest-data", 768, 10, 0.1, _COMPUTE, 2, "database"),
+    _function("detect-anomaly", 768, 10, 0.3, _COMPUTE, 2, "database"),
+)
