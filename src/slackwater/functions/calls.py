@@ -22,7 +22,7 @@ class Calls:
 
 
 def from_log(log: CallLog, from_s: float, for_s: float, scale: float, seed: int) -> Calls:
-    """A fraction of a call is a chance of one. Copies of a call whose instant is known come within a second."""
+    """A fraction of a call is a chance of one. Copies of a timed call come within a second of it."""
     random = np.random.default_rng([seed, 1])
     first = log.at_s.searchsorted(from_s - log.step_s, "right" if log.step_s else "left")
     rows = np.arange(first, log.at_s.searchsorted(from_s + for_s))

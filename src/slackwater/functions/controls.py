@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import groupby
+from numbers import Integral
 
 import numpy as np
 
@@ -68,13 +69,20 @@ class Controls:
             return
         vm = f.vms[v]
         if vm["zone"] != zone:
-            raise InputError(f"VM {fill.vm} is not in the zone {Zone(zone).label}, and cannot change its zone.")
+            raise InputError(
+                f"VM {fill.vm} is not in the zone {Zone(zone).label}, and cannot change its zone."
+            )
         vm["has_profile"], vm["profile"] = True, 0
         for entry, (function, count) in zip(vm["profile"], fill.profile.items(), strict=False):
             entry[:] = self._function(function), _count(count)
         for sandbox in fill.sandboxes:
             s = self._settled(sandbox)
-            if s != NONE and f.sandboxes[s]["vm"] != v and vm["number"] and not f.globals[0]["is_overflowing"]:
+            if (
+                s != NONE
+                and f.sandboxes[s]["vm"] != v
+                and vm["number"]
+                and not f.globals[0]["is_overflowing"]
+            ):
                 peak_mib = float(f.functions[f.sandboxes[s]["function"]]["peak_mib"])
                 engine.move(f, s, v, zone, peak_mib, _rank(fill.rank), False)
         engine.release_if_empty(f, v)
@@ -86,7 +94,7 @@ class Controls:
         return s if box["stage"] == Stage.SERVING and box["replaced_by"] == NONE else NONE
 
     def _function(self, function: int) -> int:
-        if function not in range(len(self._fleet.functions)):
+        if not isinstance(function, Integral) or int(function) not in range(len(self._fleet.functions)):
             raise InputError(f"{function!r} is not the number of a function.")
         return int(function)
 
@@ -112,11 +120,15 @@ class _Shown:
 
 
 def _zone(zone: Zone) -> int:
-    return int(Zone(zone))
+    if zone not in list(Zone):
+        raise InputError(f"{zone!r} is not a zone.")
+    return int(zone)
 
 
 def _rank(rank: Rank) -> int:
-    return int(Rank(rank))
+    if rank not in list(Rank):
+        raise InputError(f"{rank!r} is not a rank.")
+    return int(rank)
 
 
 def _count(sandboxes: int) -> int:

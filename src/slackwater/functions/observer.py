@@ -74,4 +74,4 @@ class Observer:
 
 def _in_order(table: Table, is_shown: Table) -> Ints:
     rows = np.flatnonzero(is_shown)
-    return rows[table["number"][rows].argsort()]
+    return np.asarray(rows[table["number"][rows].argsort()])

@@ -150,6 +150,6 @@ Decision: TypeAlias = Steer | Move | Fill | Rerank | Retire | Defer | Profile | 
 
 
 class FunctionsPolicy(Protocol):
-    """It is called at the start, and then every `tick_s`: 10, unless it has its own. None means never again."""
+    """It is called at the start, and then every `tick_s`: 10, unless it has its own. None means never."""
 
     def decide(self, view: FunctionsView) -> Iterable[Decision]: ...

@@ -73,7 +73,8 @@ def free_memory(f: Fleet, v: int) -> None:
 @subkernel
 def _admit(f: Fleet, call: int, s: int) -> int:
     g, box = f.globals[0], f.sandboxes[s]
-    if (r := g.unused_request) == NONE:
+    r = g.unused_request
+    if r == NONE:
         r, g.request_rows = g.request_rows, g.request_rows + 1
         g.is_overflowing = g.is_overflowing or g.request_rows == len(f.requests)
     else:

@@ -45,7 +45,9 @@ class Judge:
     def percentiles_s(self, outcomes: Table, latency_s: Table) -> Floats:
         """Each function's own, of its warm requests. NaN if it had none."""
         runs = zip(self._rules, self._by_function(outcomes), self._by_function(latency_s), strict=True)
-        return np.array([percentile_s(s[outcome == Outcome.WARM], rule.percentile) for rule, outcome, s in runs])
+        return np.array(
+            [percentile_s(s[outcome == Outcome.WARM], rule.percentile) for rule, outcome, s in runs]
+        )
 
     def limits_s(self, baselines_s: Floats) -> Floats:
         return np.array([r.limit_s or r.ratio * s for r, s in zip(self._rules, baselines_s, strict=True)])
@@ -59,7 +61,10 @@ class Judge:
             if len(starts):  # too short a rest joins the last window
                 sizes = np.diff(starts, append=len(is_slow))
                 is_broken = breaks(rule.percentile, sizes, np.add.reduceat(is_slow, starts, dtype=np.int64))
-                verdicts.judged[function], verdicts.in_violation[function] = sizes.sum(), sizes[is_broken].sum()
+                verdicts.judged[function], verdicts.in_violation[function] = (
+                    sizes.sum(),
+                    sizes[is_broken].sum(),
+                )
         return verdicts
 
     def _by_function(self, by_call: Table) -> Iterator[Table]:

@@ -10,14 +10,21 @@ from slackwater.model.kernel import subkernel
 @subkernel
 def start(f: Fleet, function: int, v: int, reserve_mib: float, rank: int, replaces: int) -> int:
     g, vm, kind = f.globals[0], f.vms[v], f.functions[function]
-    if (s := g.unused_sandbox) == NONE:
+    s = g.unused_sandbox
+    if s == NONE:
         s, g.sandbox_rows = g.sandbox_rows, g.sandbox_rows + 1
         g.is_overflowing = g.is_overflowing or g.sandbox_rows == len(f.sandboxes)
     else:
         g.unused_sandbox = f.sandboxes[s].next
     g.sandboxes_made += 1
     box = f.sandboxes[s]
-    box.number, box.stage, box.rank, box.function, box.vm = g.sandboxes_made, Stage.STARTING, rank, function, v
+    box.number, box.stage, box.rank, box.function, box.vm = (
+        g.sandboxes_made,
+        Stage.STARTING,
+        rank,
+        function,
+        v,
+    )
     box.first_waiting, box.replaces, box.replaced_by = NONE, replaces, NONE
     box.copy_of, box.cpu_s, box.used_ns = 0, 0.0, g.now_ns
     box.reserve_mib = vms.reserved_mib(f, vm.zone, function, reserve_mib)
@@ -38,7 +45,8 @@ def begin_serving(f: Fleet, s: int) -> None:
     """A replacement takes over its original's requests from now, and what is left of its keep-alive."""
     box = f.sandboxes[s]
     box.stage, box.used_ns = Stage.SERVING, f.globals[0].now_ns
-    if (original := box.replaces) != NONE:
+    original = int(box.replaces)
+    if original != NONE:
         if not f.sandboxes[original].requests:
             box.used_ns = f.sandboxes[original].used_ns
         box.replaces = f.sandboxes[original].replaced_by = NONE
@@ -89,11 +97,12 @@ def _remove(f: Fleet, s: int) -> None:
     refile(f, s)
     cancel_timer(f, SANDBOX_TIMERS + s)
     _occupy(f, s, -1)
-    if (before := vm.first_sandbox) == s:
+    before, at = NONE, vm.first_sandbox
+    while at != s:
+        before, at = at, f.sandboxes[at].next
+    if before == NONE:
         vm.first_sandbox = box.next
     else:
-        while f.sandboxes[before].next != s:
-            before = f.sandboxes[before].next
         f.sandboxes[before].next = box.next
     box.next, g.unused_sandbox = g.unused_sandbox, s
     vms.release_if_empty(f, box.vm)

@@ -150,7 +150,9 @@ REQUEST = record(
     is_overcommitted=np.bool_,  # its VM was, when it came
 )
 
-OFFER = record(at_ns=np.int64, call=np.int32, needs_room=np.bool_)  # a call; it may be for a free sandbox only
+OFFER = record(
+    at_ns=np.int64, call=np.int32, needs_room=np.bool_
+)  # a call; it may be for a free sandbox only
 
 ENDED = record(call=np.int64, sandbox=np.int64, vm=np.int64, is_overcommitted=np.bool_)  # by their numbers
 

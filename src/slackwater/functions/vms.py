@@ -11,7 +11,12 @@ ROUNDING_MIB = 1e-6
 @subkernel
 def first_fit(f: Fleet, function: int, zone: int, reserve_mib: float, other_than: int) -> int:
     for v in range(f.globals[0].vm_rows):
-        if f.vms[v].number and f.vms[v].zone == zone and v != other_than and fits(f, v, function, reserve_mib):
+        if (
+            f.vms[v].number
+            and f.vms[v].zone == zone
+            and v != other_than
+            and fits(f, v, function, reserve_mib)
+        ):
             return v
     v, steered = open_vm(f, zone), f.functions[function]
     if steered.per_vm and zone == steered.zone:
@@ -23,7 +28,10 @@ def first_fit(f: Fleet, function: int, zone: int, reserve_mib: float, other_than
 @subkernel
 def fits(f: Fleet, v: int, function: int, reserve_mib: float) -> bool:
     vm = f.vms[v]
-    if vm.reserved_mib + reserved_mib(f, vm.zone, function, reserve_mib) > f.globals[0].memory_mib + ROUNDING_MIB:
+    if (
+        vm.reserved_mib + reserved_mib(f, vm.zone, function, reserve_mib)
+        > f.globals[0].memory_mib + ROUNDING_MIB
+    ):
         return False
     if not vm.has_profile:
         return True

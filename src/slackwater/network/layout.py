@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from slackwater.meter.curves import powers_w
+from slackwater.meter.curves import power_w, powers_w
 from slackwater.model.arrays import Floats, Ints, Table, new_table
 from slackwater.model.errors import InputError
 from slackwater.model.fabric import Fabric, Tier

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from slackwater.model.units import HOUR_MS, NEVER_MS
 from slackwater.model import settings
+from slackwater.model.units import HOUR_MS, NEVER_MS
 from slackwater.policy import vacancy
 from slackwater.policy.protocol import Decision, Hold
 from slackwater.policy.rounds import InRounds

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from slackwater.model import settings
 from slackwater.model.arrays import Floats, Ints
 from slackwater.model.kernel import kernel
-from slackwater.model import settings
 from slackwater.policy.lowest_window import TIE, lowest_windows, slide
 from slackwater.policy.protocol import Decision
 from slackwater.policy.triage import by_site, foreseen, may_wait

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from slackwater.model import settings
 from slackwater.model.arrays import Ints, Table
 from slackwater.model.units import MINUTE_MS, WATT_MS_PER_KWH
-from slackwater.model import settings
 from slackwater.policy.protocol import Decision, Hold, Release
 from slackwater.policy.rounds import InRounds
 from slackwater.policy.slots import BOOKING

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from slackwater.model import settings
 from slackwater.model.arrays import Floats, Ints
 from slackwater.model.kernel import inlined, kernel
-from slackwater.model import settings
 from slackwater.policy.protocol import Decision
 from slackwater.policy.triage import Runs, by_site, foreseen, may_wait
 from slackwater.policy.view import View

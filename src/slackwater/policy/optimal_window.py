@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from slackwater.forecast.load import LoadSeen
+from slackwater.model import settings
 from slackwater.model.arrays import Bools, Ints, record
 from slackwater.model.units import HOUR_MS, UNKNOWN
-from slackwater.model import settings
 from slackwater.policy import vacancy
 from slackwater.policy.greenest_node import GreenestNode
 from slackwater.policy.protocol import Decision, Hold, Release

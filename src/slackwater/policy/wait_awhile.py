@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from slackwater.model import settings
 from slackwater.model.arrays import Floats, Ints, Table, new_table, record
 from slackwater.model.kernel import kernel
 from slackwater.model.units import UNKNOWN
-from slackwater.model import settings
 from slackwater.policy.lowest_window import TIE, lowest_windows
 from slackwater.policy.protocol import Decision, Hold, Pause, Release
 from slackwater.policy.rounds import InRounds

@@ -21,7 +21,6 @@ from slackwater.model.errors import InputError, unknown
 from slackwater.model.units import Dimension
 from slackwater.study.document import Document, Typed
 
-
 _FINE_TIME = Dimension(
     "a duration", "3.3 us, 10 ms or 60s", {"ns": 1e-6, "us": 1e-3, "µs": 1e-3, **units.TIME.units}
 )
@@ -68,7 +67,11 @@ def choose(what: str, written: object, names: Collection[str]) -> str:
 
 def fine_s(written: object) -> float:
     """A duration that may be far less than a millisecond."""
-    return _FINE_TIME.parse(written) / 1000 if _ONE_UNIT.fullmatch(str(written)) else units.parse_duration_ms(written) / 1000
+    return (
+        _FINE_TIME.parse(written) / 1000
+        if _ONE_UNIT.fullmatch(str(written))
+        else units.parse_duration_ms(written) / 1000
+    )
 
 
 def as_list(written: object) -> object:

@@ -12,9 +12,9 @@ from slackwater.study.readers import Readers
 
 if TYPE_CHECKING:
     from slackwater.model.function_results import FunctionsComparison
-    from slackwater.study.functions.scenario import FunctionsScenario
     from slackwater.model.network_results import NetworkComparison
     from slackwater.model.results import Comparison
+    from slackwater.study.functions.scenario import FunctionsScenario
     from slackwater.study.network.scenario import NetworkScenario
     from slackwater.study.scenario import Scenario
 

@@ -57,6 +57,10 @@ class Readers:
     hosts: Callable[[Path], "Inventory"] = field(default_factory=lambda: _once("formats:read_hosts"))
     solar: Callable[[Path], "Solar"] = field(default_factory=lambda: _once("formats:read_solar"))
     calls: Callable[[Path], "CallLog"] = field(default_factory=lambda: _once("formats:read_calls"))
-    durations: Callable[[Path], Mapping[str, float]] = field(default_factory=lambda: _once("formats:read_durations"))
-    functions: Callable[[Path], tuple["Function", ...]] = field(default_factory=lambda: _once("formats:read_functions"))
+    durations: Callable[[Path], Mapping[str, float]] = field(
+        default_factory=lambda: _once("formats:read_durations")
+    )
+    functions: Callable[[Path], tuple["Function", ...]] = field(
+        default_factory=lambda: _once("formats:read_functions")
+    )
     prices: Callable[[Path], "Prices"] = field(default_factory=lambda: _once("formats:read_prices"))

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from slackwater.model import settings
 from slackwater.model.arrays import Bools, Floats, Ints
 from slackwater.model.units import NEVER_MS, UNKNOWN
-from slackwater.model import settings
 from slackwater.policy.limit import Limit
 from slackwater.policy.protocol import Decision, Hold, Pause, Release
 from slackwater.policy.rounds import InRounds

@@ -37,7 +37,11 @@ def compare_functions(
         results.append(result_of(scenario, policy.name, simulation, judge, baselines_s))
     results = [_against(results[0], each) for each in results]
     return FunctionsComparison(
-        scenario.title, tuple(results), scenario.grid, scenario.assumptions, tuple(_warnings(scenario, results))
+        scenario.title,
+        tuple(results),
+        scenario.grid,
+        scenario.assumptions,
+        tuple(_warnings(scenario, results)),
     )
 
 
@@ -71,8 +75,10 @@ def _against(first: FunctionsResult, result: FunctionsResult) -> FunctionsResult
 def _warnings(scenario: FunctionsScenario, results: list[FunctionsResult]) -> Iterator[str]:
     for each in results:
         if (failed := (each.requests_rejected + each.requests_killed) / each.requests) > _MANY_FAILED:
-            yield f"Under {each.name}, {failed:.1%} of the requests were rejected or killed, so it did less work."
-    if (judged := np.sum(results[0].functions["requests_judged"].to_numpy()) / results[0].requests) < _FEW_JUDGED:
+            yield f"Under {each.name}, {failed:.1%} of the requests were rejected or killed."
+    if (
+        judged := np.sum(results[0].functions["requests_judged"].to_numpy()) / results[0].requests
+    ) < _FEW_JUDGED:
         yield f"Only {judged:.0%} of the requests are judged by a rule. The rest are cold, or too few."
     calls = scenario.workload.calls
     if calls.length_s < 10 * calls.slack_s:

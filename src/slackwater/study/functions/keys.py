@@ -3,13 +3,31 @@
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationInfo, ValidatorFunctionWrapHandler, WithJsonSchema, WrapValidator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WithJsonSchema,
+    WrapValidator,
+    model_validator,
+)
 
 from slackwater.model import units
 from slackwater.model.errors import InputError
 from slackwater.model.functions import Function
 from slackwater.model.units import Dimension
-from slackwater.study.keys import File, Instant, Mebibytes, Section, Share, as_list, fine_s, one_of, resolve_path
+from slackwater.study.keys import (
+    File,
+    Instant,
+    Mebibytes,
+    Section,
+    Share,
+    as_list,
+    fine_s,
+    one_of,
+    resolve_path,
+)
 from slackwater.study.sections.forecast import ForecastName
 from slackwater.study.sections.hosts import PowerKeys
 from slackwater.study.sections.policy import PolicyKeys
@@ -17,7 +35,9 @@ from slackwater.study.sections.policy import PolicyKeys
 BENCHMARK = "owl-benchmark"
 LONGEST_S = 366 * 86_400
 
-_RATE = Dimension("a rate", "20 /s or 5 /min", {f"/{unit}": 1000 / ms for unit, ms in units.TIME.units.items()})
+_RATE = Dimension(
+    "a rate", "20 /s or 5 /min", {f"/{unit}": 1000 / ms for unit, ms in units.TIME.units.items()}
+)
 
 Seconds = Annotated[float, BeforeValidator(fine_s), Field(le=LONGEST_S)]
 Lasting = Annotated[Seconds, Field(ge=1e-3)]
@@ -60,7 +80,9 @@ class FunctionKeys(Section):
         return self
 
     def build(self) -> Function:
-        function = Function(self.name, self.memory, self.used, self.cpu, self.wait, self.cpu_spread, self.wait_spread)
+        function = Function(
+            self.name, self.memory, self.used, self.cpu, self.wait, self.cpu_spread, self.wait_spread
+        )
         alike = "pressure", "sensitivity", "dependency", "concurrency", "max_sandboxes"
         return replace(
             function,
@@ -139,7 +161,9 @@ class FunctionsKeys(Section):
     title: str | None = None
     seed: int = Field(0, ge=0)
     vm: VmKeys = Field(default_factory=VmKeys)
-    functions: Annotated[list[FunctionKeys], WrapValidator(_or_named), WithJsonSchema({"type": ["array", "string"]})] = Field([])
+    functions: Annotated[
+        list[FunctionKeys], WrapValidator(_or_named), WithJsonSchema({"type": ["array", "string"]})
+    ] = Field([])
     calls: CallKeys
     keep_alive: Seconds = 600.0
     cold_start: Seconds = 0.5
@@ -150,7 +174,9 @@ class FunctionsKeys(Section):
     times: Annotated[str, one_of("distribution", ("log-normal", "exponential"))] = "log-normal"
     rule: RuleKeys = Field(default_factory=RuleKeys)
     incidents: Annotated[list[IncidentKeys], BeforeValidator(as_list)] = Field([])
-    policies: list[PolicyKeys] = Field(["first-fit", "naive-overcommit", "owl"], min_length=1, validate_default=True)
+    policies: list[PolicyKeys] = Field(
+        ["first-fit", "naive-overcommit", "owl"], min_length=1, validate_default=True
+    )
     grid: File | None = None
     start: Instant | None = None
     forecast: ForecastName = "default"

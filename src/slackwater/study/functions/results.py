@@ -47,8 +47,8 @@ def result_of(
         migrations=int(g["migrations"]),
         requests_profiled=len(profiled),
         requests_slowed_by_profiling=int(np.count_nonzero(is_slowed & (outcomes[profiled] == Outcome.WARM))),
-        requests_held=int(run.held.count),
-        mean_held_s=run.held.held_s / int(run.held.count) if run.held.count else None,
+        requests_held=run.held.count,
+        mean_held_s=run.held.held_s / run.held.count if run.held.count else None,
         profiles=tuple(run.controls.profiles.values()),
         remedies=_with_the_truth(scenario, run.controls.remedies),
         timeline=_timeline(run, scenario.pue),
@@ -102,7 +102,11 @@ def _with_the_truth(scenario: FunctionsScenario, remedies: list[Remedy]) -> tupl
     dependency_of = {function.name: function.dependency for function in scenario.platform.functions}
 
     def is_in_incident(remedy: Remedy) -> bool:
-        its = (each for each in scenario.platform.incidents if each.dependency == dependency_of.get(remedy.function))
+        its = (
+            each
+            for each in scenario.platform.incidents
+            if each.dependency == dependency_of.get(remedy.function)
+        )
         return any(each.from_s < remedy.ended_s and each.to_s > remedy.at_s for each in its)
 
     return tuple(replace(remedy, in_incident=is_in_incident(remedy)) for remedy in remedies)

@@ -106,10 +106,14 @@ def _platform(keys: FunctionsKeys, functions: tuple[Function, ...]) -> Platform:
 def _require_fit(functions: Sequence[Function], platform: Platform) -> None:
     for function in functions:
         if function.memory_mib > platform.vm.memory_mib:
-            raise InputError(f"{function.name} asks for {function.memory_mib:g} MiB, which is more than `vm.memory`.")
+            raise InputError(
+                f"{function.name} asks for {function.memory_mib:g} MiB, which is more than `vm.memory`."
+            )
         at_once = function.concurrency or platform.concurrency
         if function.used_mib + at_once * function.request_mib > function.memory_mib:
-            raise InputError(f"with {at_once} requests at once, {function.name} would use more than its memory.")
+            raise InputError(
+                f"with {at_once} requests at once, {function.name} would use more than its memory."
+            )
 
 
 def _incidents(
@@ -122,7 +126,9 @@ def _incidents(
         if each.dependency not in dependencies:
             raise InputError(f"incidents: {unknown('dependency', each.dependency, dependencies)}")
         random = np.random.default_rng([seed, 5, number])
-        starts_s = random.uniform(0, for_s, random.poisson(for_s / each.every)) if each.every else [each.at or 0]
+        starts_s = (
+            random.uniform(0, for_s, random.poisson(for_s / each.every)) if each.every else [each.at or 0]
+        )
         for from_s in sorted(map(float, starts_s)):
             yield Incident(each.dependency, from_s, from_s + each.for_, each.slowdown)
 
@@ -141,21 +147,22 @@ def _start_ms(keys: FunctionsKeys, workload: Workload, grid: Grid | None, length
 
 def _assumptions(keys: FunctionsKeys, workload: Workload, grid: Grid | None, start_ms: int) -> Iterator[str]:
     calls, vm = workload.calls, keys.vm
-    yield f"There are {len(calls.at_ns):,} calls to {len(workload.functions):,} functions in {calls.length_s:,g} s."
+    yield f"{len(calls.at_ns):,} calls go to {len(workload.functions):,} functions in {calls.length_s:,g} s."
     yield from workload.assumptions
     if not keys.functions:
         yield "The sizes of owl-benchmark are the paper's. Its times are ours, measured on stand-ins."
     yield (
-        f"A VM has {vm.cores:g} cores and {vm.memory:,g} MiB, and starts in {vm.start_up:g} s. Unless a function "
-        f"says otherwise, a sandbox starts in {keys.cold_start:g} s, and serves {keys.concurrency} at once. "
+        f"A VM has {vm.cores:g} cores and {vm.memory:,g} MiB, and starts in {vm.start_up:g} s. "
+        f"Unless a function says otherwise, a sandbox starts in {keys.cold_start:g} s, "
+        f"and serves {keys.concurrency} at once. "
         f"It is kept for {keys.keep_alive:,g} s. There are none at first, and starting one takes no CPU."
     )
-    yield "Rules are judged against the same calls with no overcommitment and no incident, without cold starts."
+    yield "Rules compare warm requests with those of a run with no overcommitment and no incident."
     if vm.power:
         power = vm.power.build()
-        yield f"A VM draws {power.idle_w:g} to {power.peak_w:g} W, and nothing once released. PUE: {keys.pue:g}."
+        yield f"A VM draws {power.idle_w:g} to {power.peak_w:g} W until it is released. PUE: {keys.pue:g}."
     if calls.slack_s:
-        yield f"Asynchronous calls may wait {calls.slack_s:,g} s, so every policy is metered for that much longer."
+        yield f"Asynchronous calls may wait {calls.slack_s:,g} s. Each policy is metered that much longer."
     elif calls.is_asynchronous is not None and calls.is_asynchronous.any():
         yield "Calls that are marked asynchronous do not wait, since `calls.slack` is not given."
     if grid:

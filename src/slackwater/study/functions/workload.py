@@ -35,7 +35,10 @@ def build_workload(
         assumptions = list(_of_log(keys, log))
     else:
         rates = keys.rates or {function.name: keys.rate or 0.0 for function in table}
-        calls, names = poisson([keys.scale * per_s for per_s in rates.values()], keys.for_ or 0, seed), list(rates)
+        calls, names = (
+            poisson([keys.scale * per_s for per_s in rates.values()], keys.for_ or 0, seed),
+            list(rates),
+        )
         durations_s, start_ms, assumptions = {}, None, ["The calls are generated, at random instants."]
     if not len(calls.at_ns):
         raise InputError("no call falls in that period.")
@@ -52,7 +55,9 @@ def _length_s(keys: CallKeys, log: CallLog) -> float:
     """A log of instants may end in a quiet time, so a longer `for` is taken as meant."""
     end_s = log.length_s if log.step_s else log.length_s // 1 + 1
     if keys.from_ >= end_s or (log.step_s and keys.from_ + (keys.for_ or 0) > end_s):
-        raise InputError(f"{log.source} covers only {_duration(end_s)}. Give a `from` and a `for` within that.")
+        raise InputError(
+            f"{log.source} covers only {_duration(end_s)}. Give a `from` and a `for` within that."
+        )
     if (length_s := keys.for_ or end_s - keys.from_) > LONGEST_S:
         raise InputError(f"{log.source} is longer than the limit of a year. Give a `for`.")
     return length_s
@@ -87,7 +92,7 @@ def _models(
         )
     if strangers:
         assumptions.append(
-            f"{len(strangers):,} of the {len(names):,} functions, such as {strangers[0]}, are not in the table. "
+            f"{len(strangers):,} of {len(names):,} functions, such as {strangers[0]}, are not in the table. "
             "Each behaves as the one there that is nearest to it in mean duration."
         )
     if len(known_s) < len(strangers):
@@ -104,7 +109,9 @@ def _marked(keys: CallKeys, calls: Calls, seed: int) -> Calls:
         marks = np.random.default_rng([seed, 4]).random(len(calls.at_ns)) < keys.asynchronous
         calls = replace(calls, is_asynchronous=marks)
     elif keys.slack and calls.is_asynchronous is None:
-        raise InputError("`slack` is for asynchronous calls. Give their share as `asynchronous`, or mark them.")
+        raise InputError(
+            "`slack` is for asynchronous calls. Give their share as `asynchronous`, or mark them."
+        )
     may_wait = calls.is_asynchronous is not None and calls.is_asynchronous.any()
     return replace(calls, slack_s=keys.slack or 0) if may_wait else calls
 

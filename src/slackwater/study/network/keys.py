@@ -30,9 +30,7 @@ def _bits_per_s(written: object) -> float:
     return round(units.parse_bandwidth_mib_per_s(written) * 2**23, 3)
 
 
-Seconds = Annotated[
-    float, BeforeValidator(fine_s), Field(le=LONGEST_S)
-]
+Seconds = Annotated[float, BeforeValidator(fine_s), Field(le=LONGEST_S)]
 Lasting = Annotated[Seconds, Field(ge=1e-3)]
 Bytes = Annotated[
     int, BeforeValidator(lambda written: round(units.SIZE.parse(written) * 2**20)), Field(le=10**11)

@@ -16,7 +16,9 @@ def defer(view: FunctionsView, options: Options) -> Defer:
         return Defer(for_room=options.wait_for_room)
     window_s = _WINDOW * view.slack_s
     starts_s = view.now_s + np.linspace(0, view.slack_s - window_s, 25)
-    g_per_kwh = view.forecast.integral(SECOND_MS * starts_s, SECOND_MS * (starts_s + window_s)) / window_s / SECOND_MS
+    g_per_kwh = (
+        view.forecast.integral(SECOND_MS * starts_s, SECOND_MS * (starts_s + window_s)) / window_s / SECOND_MS
+    )
     best, present = g_per_kwh.argmin(), view.forecast.values[0]
     if g_per_kwh[best] < (1 - _WORTH) * present:
         return Defer(starts_s[best], starts_s[best] + window_s)

@@ -61,7 +61,9 @@ class Homes:
         for at in np.flatnonzero(may_move & parks & ~is_parked):
             zone = Zone.PARKED if options.zones else Zone.USAGE_BASED
             yield Move(int(boxes.number[at]), zone, view.functions.peak_mib[boxes.function[at]], Rank.LAST)
-        strays = np.where(is_parked, self._are_busy(view), ~parks & (boxes.zone != self._zone[boxes.function]))
+        strays = np.where(
+            is_parked, self._are_busy(view), ~parks & (boxes.zone != self._zone[boxes.function])
+        )
         for at in np.flatnonzero(may_move & strays):
             yield self.move_home(boxes.number[at], boxes.function[at])
         while self._crowded:

@@ -44,4 +44,5 @@ class Limits:
     def are_slow(self, requests: Requests, tolerance: float = 1) -> Bools:
         """Cold starts never are. With less `tolerance`, the limit is nearer to the baseline."""
         limit_s = self.limit_s - (1 - tolerance) * (self.limit_s - self.baseline_s).clip(min=0)
-        return requests.is_killed | (requests.is_warm & (requests.latency_s > limit_s[requests.function]))
+        is_over = requests.latency_s > limit_s[requests.function]
+        return np.asarray(requests.is_killed | (requests.is_warm & is_over))

@@ -36,7 +36,9 @@ class Monitor:
     def __init__(self, options: Options, limits: Limits, profiles: Profiles, homes: Homes) -> None:
         self._options, self._limits, self._profiles, self._homes = options, limits, profiles, homes
         self._numbers = np.zeros(0, np.int64)
-        self._tallies = np.zeros((3, 0), np.int64)  # by sandbox: its window's requests, the slow ones, strikes
+        self._tallies = np.zeros(
+            (3, 0), np.int64
+        )  # by sandbox: its window's requests, the slow ones, strikes
         self._cases: dict[int, _Case] = {}  # by function
         self._rests_until_s = np.zeros(len(limits.limit_s))
 
@@ -62,7 +64,9 @@ class Monitor:
             case = _Case(view.now_s, function, sandbox, int(boxes.vm[at]), Zone(boxes.zone[at]))
             if self._options.validation:
                 self._cases[function] = case
-                yield Move(sandbox, Zone.CONTENTION_FREE, view.functions.memory_mib[function], Rank.FIRST, True)
+                yield Move(
+                    sandbox, Zone.CONTENTION_FREE, view.functions.memory_mib[function], Rank.FIRST, True
+                )
                 yield Rerank(sandbox, Rank.FIRST)
             else:
                 yield from self._close(view, case, "unchecked")
@@ -79,7 +83,7 @@ class Monitor:
         is_broken = breaks(self._limits.percentile[boxes.function[full]], count[full], too_slow[full])
         strikes[full], count[full], too_slow[full] = (strikes[full] + 1) * is_broken, 0, 0
         is_watched = boxes.is_settled & (boxes.zone != Zone.CONTENTION_FREE) & (boxes.zone != Zone.PROFILING)
-        return full[(strikes[full] >= _STRIKES) & is_watched[full]]
+        return np.asarray(full[(strikes[full] >= _STRIKES) & is_watched[full]])
 
     def _compare(self, view: FunctionsView, case: _Case, is_slow: Bools) -> Verdict | None:
         boxes, requests = view.sandboxes, view.requests
@@ -110,7 +114,9 @@ class Monitor:
                 yield Rerank(case.sandbox, Rank.USUAL)
             if has_copy:
                 yield Retire(case.copy)
-        yield Remedy(case.at_s, view.now_s, view.functions.names[case.function], case.zone.label, verdict, action)
+        yield Remedy(
+            case.at_s, view.now_s, view.functions.names[case.function], case.zone.label, verdict, action
+        )
 
     def _make_room(self, view: FunctionsView, case: _Case) -> str:
         if case.zone == Zone.PARKED:

@@ -19,7 +19,9 @@ class Popularity:
     def update(self, view: FunctionsView) -> Bools:
         """A function changes class when it has had that traffic, or under half of it, for long enough."""
         requests = view.requests
-        self._request_s += np.bincount(requests.function, requests.latency_s * requests.is_warm, len(self._needed))
+        self._request_s += np.bincount(
+            requests.function, requests.latency_s * requests.is_warm, len(self._needed)
+        )
         if (period_s := view.now_s - self._since_s) >= min(_PERIOD_S, self._after_s):
             at_once = self._request_s / period_s  # by Little's law
             is_contrary = np.where(self._is_popular, at_once < self._needed / 2, at_once >= self._needed)

@@ -63,7 +63,9 @@ class Profiler:
             pairs = combinations((f for f in free if solo[f]), 2)
             if pair := next((pair for pair in pairs if pair not in self._tried_s), None):
                 (a, b), safe = pair, []
-                self._trials.append(_Trial(staircase.together(a, int(solo[a]), b, int(solo[b]), safe), safe, view.now_s))
+                self._trials.append(
+                    _Trial(staircase.together(a, int(solo[a]), b, int(solo[b]), safe), safe, view.now_s)
+                )
 
     def _judge(self, view: FunctionsView, trial: _Trial) -> bool:
         """Go to the next step if this one is decided. False if there is none."""
@@ -92,7 +94,9 @@ class Profiler:
         if breaks(self._limits.percentile[functions], at_least, trial.too_slow).any():
             return False
         room_s = counts * view.functions.concurrency[functions] * (view.now_s - trial.steady_s)
-        is_proven = (trial.requests >= options.step_requests) & (trial.request_s >= options.saturation * room_s)
+        is_proven = (trial.requests >= options.step_requests) & (
+            trial.request_s >= options.saturation * room_s
+        )
         return True if is_proven.all() else None
 
     def _arrange(

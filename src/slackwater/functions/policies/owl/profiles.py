@@ -26,7 +26,9 @@ class Profiles:
     def __init__(self, view: FunctionsView) -> None:
         self._names = view.functions.names
         self.share_of_vm = view.functions.memory_mib / view.vm_memory_mib
-        self.plain: Ints = (view.vm_memory_mib // view.functions.memory_mib).astype(np.int64)  # not overcommitted
+        self.plain: Ints = (view.vm_memory_mib // view.functions.memory_mib).astype(
+            np.int64
+        )  # not overcommitted
         self.solo = np.zeros(len(self._names), np.int64)  # by function: 0 if it has no profile
         self._standing: dict[Mix, Profile] = {}
         self._news: list[Profile] = []
@@ -37,7 +39,9 @@ class Profiles:
 
     def add(self, mix: Mix, now_s: float) -> None:
         utilisation = float(sum(count * self.share_of_vm[function] for function, count in mix))
-        self._standing[mix] = Profile(now_s, {self._names[function]: count for function, count in mix}, utilisation)
+        self._standing[mix] = Profile(
+            now_s, {self._names[function]: count for function, count in mix}, utilisation
+        )
         self._news.append(self._standing[mix])
         if len(mix) == 1:
             self.solo[mix[0][0]] = mix[0][1]

@@ -33,7 +33,9 @@ class Repacker:
             profile = mix_of(view.vms.profile[view.vms.number.searchsorted(vm)].tolist())
             if profile not in profiles or not is_within(mix_of(held), profile):
                 unsafe.append(vm)
-        changed = [vm for vm, held in counts.items() if mix_of(held) != self._as_packed.get(vm) or vm in unsafe]
+        changed = [
+            vm for vm, held in counts.items() if mix_of(held) != self._as_packed.get(vm) or vm in unsafe
+        ]
         for vms, must in ((changed if self._options.repacking else [], False), (unsafe, True)):
             plan = pack(sum((counts[vm] for vm in vms), Counter[int]()), profiles, self._profiles.share_of_vm)
             if must or len(plan) < len(vms):

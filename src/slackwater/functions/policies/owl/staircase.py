@@ -1,4 +1,4 @@
-"""The order in which mixes are tried. Each search yields a mix, is sent whether it held, and keeps the best."""
+"""The order in which mixes are tried. A search yields a mix, is sent whether it held, and keeps the best."""
 
 from collections.abc import Generator
 
