@@ -18,11 +18,11 @@ class _StandIn(NamedTuple):
 
 
 # As measured for docs/calibration.md.
-_COMPUTE = _StandIn(0, 0, 0, 0)
-_STREAM = _StandIn(0, 0, 0, 0)
-_REGEX = _StandIn(0, 0, 0, 0)
-_COMPRESS = _StandIn(0, 0, 0, 0)
-_TRIP_S, _TRIP_SPREAD = 0, 0
+_COMPUTE = _StandIn(0.00656, 0.099, 1, 0)
+_STREAM = _StandIn(0.00712, 0.078, 0.725, 0.104)
+_REGEX = _StandIn(0.00915, 0.009, 0.059, 0.004)
+_COMPRESS = _StandIn(0.01308, 0.010, 0.417, 0.019)
+_TRIP_S, _TRIP_SPREAD = 0.00211, 0.026
 
 
 def _function(
