@@ -247,9 +247,6 @@ def test_public_exports(shared):
     assert np.all(eagle.started_ms >= eagle.submitted_ms)
     with pytest.raises(InputError, match="no run time"):
         read_jobs(folder / "kabre_sacct.csv")
-    for path in (shared / "data/workloads").glob("azure*/*.csv"):
-        with pytest.raises(InputError, match="calls to functions"):
-            read_jobs(path)
 
 
 def test_arrow_is_not_made_to_look_for_pandas():

@@ -201,7 +201,7 @@ def init(
 
 @app.command(epilog="Example: slackwater inspect jobs.csv")
 def inspect(file: Path, timezone: Timezone = None, columns: Columns = None, as_json: Json = False) -> None:
-    """Say how a job log, grid file or list of hosts is read."""
+    """Say how a job log, log of calls, grid file or list of hosts is read."""
     from slackwater.formats.summary import describe, describe_jobs
     from slackwater.study.readers import is_database, read_jobs
 

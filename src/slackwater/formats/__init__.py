@@ -1,5 +1,6 @@
 """Files to model. Each format is a module with `recognises` and `read`, listed in `catalogue`."""
 
+from slackwater.formats.calls import read_calls, read_durations, read_functions
 from slackwater.formats.catalogue import (
     read_grid,
     read_hosts,
@@ -14,6 +15,9 @@ from slackwater.formats.tables.hints import Hints
 __all__ = [
     "Hints",
     "describe",
+    "read_calls",
+    "read_durations",
+    "read_functions",
     "read_grid",
     "read_hosts",
     "read_jobs",

@@ -5,8 +5,8 @@ from typing import Protocol, TypeVar
 
 from slackwater.formats import (
     alibaba,
+    calls,
     electricity_maps,
-    function_calls,
     grid_table,
     gwf,
     job_table,
@@ -22,17 +22,19 @@ from slackwater.formats import (
     swf,
     watttime,
 )
+from slackwater.formats.calls.lookalikes import refuse_lookalike
 from slackwater.formats.hosts import scontrol, sinfo, slurm_json
 from slackwater.formats.replies import saved
 from slackwater.formats.source import Source
 from slackwater.formats.tables.hints import NO_HINTS, Hints
 from slackwater.model.errors import InputError
 from slackwater.model.failures import Outages
+from slackwater.model.functions import CallLog
 from slackwater.model.inventory import Inventory
 from slackwater.model.jobs import JobLog
 from slackwater.model.signal import Grid, Prices, Solar
 
-Content = JobLog | Grid | Outages | Inventory | Solar | Prices
+Content = JobLog | CallLog | Grid | Outages | Inventory | Solar | Prices
 _Wanted = TypeVar("_Wanted", JobLog, Grid, Outages, Inventory)
 
 
@@ -59,8 +61,8 @@ FORMATS: list[Format] = [
     neso,
     outages,
     alibaba,
+    calls,
     job_table,
-    function_calls,
     grid_table,
     price_table,
     solar_table,
@@ -68,6 +70,7 @@ FORMATS: list[Format] = [
 
 _NAMES = {
     JobLog: "a job log",
+    CallLog: "a log of calls to functions",
     Grid: "grid data",
     Outages: "a failure trace",
     Inventory: "a list of hosts",
@@ -77,6 +80,7 @@ _NAMES = {
 _LAYOUTS = {
     JobLog: "the output of sacct or kubectl, SWF, an OpenDC tasks.parquet, or a table with the columns "
     "submitted, duration and cores (--column NAME=HEADER names them)",
+    CallLog: calls.LAYOUTS,
     Grid: "an Electricity Maps CSV, or a table with the columns time and carbon_intensity_g_per_kwh",
     Outages: "a table with the columns failure_interval, failure_duration and failure_intensity",
     Inventory: "the output of `scontrol show node` or `kubectl get nodes -o json`",
@@ -115,12 +119,17 @@ def read_hosts(path: Path) -> Inventory:
 
 
 def read(path: Path, *expected: type, hints: Hints = NO_HINTS) -> Content:
-    """Read whatever the file holds. `expected` only shapes the advice if its format is not known."""
+    """Read whatever the file holds. `expected` shapes the advice, and calls are read only if expected."""
     source = Source(path, hints.for_grids() if Grid in expected else hints)
+    advice = " ".join(f"For {_NAMES[kind]}, give {_LAYOUTS[kind]}." for kind in expected)
     for candidate in FORMATS:
         if candidate.recognises(source):
+            if candidate is calls and CallLog not in expected:
+                raise source.error(
+                    f"this is {_NAMES[CallLog]}. It belongs in a scenario with `kind: functions`."
+                )
             return candidate.read(source)
-    advice = " ".join(f"For {_NAMES[kind]}, give {_LAYOUTS[kind]}." for kind in expected)
+    refuse_lookalike(source, advice)
     raise source.error(f"the format is not known. Its columns are {source.sheet.listing()}. {advice}")
 
 

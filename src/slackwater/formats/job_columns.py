@@ -96,9 +96,7 @@ def find_all(sheet: Sheet) -> dict[str, Column]:
             f"jobs are taken to hold the cores in {given['cores'].header!r}; "
             "a cluster that allocates whole hosts gives them more."
         )
-    used = {column.header for column in given.values()}
-    if unused := [repr(header[:40]) for header in sheet.headers if header and header not in used]:
-        sheet.origin.assume(f"these columns are not used: {', '.join(unused[:20])}.")
+    sheet.assume_unused(given.values())
     return given
 
 

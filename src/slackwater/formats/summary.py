@@ -10,6 +10,7 @@ from slackwater.formats.catalogue import read
 from slackwater.formats.tables.hints import NO_HINTS, Hints
 from slackwater.model.arrays import Ints
 from slackwater.model.failures import Outages
+from slackwater.model.functions import CallLog
 from slackwater.model.inventory import Inventory
 from slackwater.model.jobs import JobLog
 from slackwater.model.signal import Grid, Prices, Signal, Solar
@@ -18,9 +19,11 @@ from slackwater.model.units import format_instant
 
 def describe(path: Path, hints: Hints = NO_HINTS) -> dict[str, Any]:
     """Plain values, ready for JSON."""
-    match read(path, JobLog, Grid, hints=hints):
+    match read(path, JobLog, Grid, CallLog, hints=hints):
         case JobLog() as log:
             return describe_jobs(log)
+        case CallLog() as calls:
+            return _of_calls(calls)
         case Grid() as grid:
             return _of_grid(grid)
         case Solar() as solar:
@@ -44,6 +47,19 @@ def describe_jobs(log: JobLog) -> dict[str, Any]:
         "core_hours": log.core_hours,
         "from": format_instant(log.submitted_ms[0]) if log.dated else None,
         "to": format_instant(log.submitted_ms[-1]) if log.dated else None,
+        "assumptions": list(log.assumptions),
+    }
+
+
+def _of_calls(log: CallLog) -> dict[str, Any]:
+    return {
+        "kind": "calls",
+        "format": log.format,
+        "functions": len(log.names),
+        "calls": int(log.count.sum()),
+        "length_s": log.length_s,
+        "from": None if log.start_ms is None else format_instant(log.start_ms),
+        "skipped": dict(log.skipped),
         "assumptions": list(log.assumptions),
     }
 

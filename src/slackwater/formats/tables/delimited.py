@@ -11,12 +11,14 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from slackwater.formats.tables.arrow import to_arrow, to_bools
-from slackwater.formats.tables.sheet import Origin, Sheet, words
+from slackwater.formats.tables.sheet import Origin, Sheet, key, words
 from slackwater.model.arrays import Bools
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
 _NUMBER_OR_TIME = re.compile(r"[-+]?\d[-+\d\s.,:/TZ]*")
+_QUANTITY = re.compile(r"(?:\d[\d.,]* ?[a-zA-Z]{1,3} ?)+")
+_BESIDE_NUMBERED_COLUMNS = "hashfunction"  # Azure's header goes on with 1, 2, 3 for the minutes
 
 
 class _Header(NamedTuple):
@@ -66,7 +68,7 @@ def _find_header(origin: Origin, top: list[str]) -> _Header:
         for (line, cells), (_, below) in zip(rows, [*rows[1:], (0, [])], strict=False):
             rank = (
                 sum(bool(words(cell)) for cell in cells),
-                len(below) == len(cells) and _has_value(below),
+                len(below) == len(cells) and (_has_value(below) or any(map(_QUANTITY.fullmatch, below))),
                 True,
             )
             if rank > best_rank and line not in with_values:
@@ -89,7 +91,7 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _has_value(cells: list[str]) -> bool:
-    return any(map(_NUMBER_OR_TIME.fullmatch, cells))
+    return any(map(_NUMBER_OR_TIME.fullmatch, cells)) and _BESIDE_NUMBERED_COLUMNS not in map(key, cells[:5])
 
 
 def _parse(origin: Origin, body: memoryview, header: _Header) -> tuple[pa.Table, list[int]]:

@@ -12,6 +12,7 @@ from slackwater.model.units import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, SIZE, 
 
 LONGEST_MS = 100 * 365 * DAY_MS
 TICK_MS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
+FINE_TIME = Dimension(TIME.name, "250 us, 12.5 ms or 2 s", {**TIME.units, **TICK_MS})
 
 _CLOCK = r"(?:(?P<d>\d+)(?:-| days?[.,]? ))?(?P<h>\d+):(?P<m>[0-5]?\d):(?P<s>[0-5]?\d(?:[.,]\d+)?)"
 _CLOCK_MS = {"d": DAY_MS, "h": HOUR_MS, "m": MINUTE_MS, "s": SECOND_MS}
@@ -19,10 +20,19 @@ _CLOCK_MS = {"d": DAY_MS, "h": HOUR_MS, "m": MINUTE_MS, "s": SECOND_MS}
 
 def durations_ms(column: Column) -> Floats:
     """Read `1h30min`, `01:30:00`, `2-01:30:00` or a number. NaN where a cell is empty."""
+    return _durations_ms(column, TIME).round()
+
+
+def durations_s(column: Column) -> Floats:
+    """As `durations_ms`, but not rounded, and with `us` and `ns` too."""
+    return _durations_ms(column, FINE_TIME) / SECOND_MS
+
+
+def _durations_ms(column: Column, dimension: Dimension) -> Floats:
     if pa.types.is_duration(column.stored.type):
         values_ms = to_floats(column.cells.cast(pa.int64())) * TICK_MS[column.stored.type.unit]
     elif column.is_numeric:
-        values_ms = _bare(column, TIME, "seconds")
+        values_ms = _bare(column, dimension, "seconds")
     else:
         distinct, codes = column.distinct()
         text = distinct.values()
@@ -30,10 +40,10 @@ def durations_ms(column: Column) -> Floats:
             matches(text, r"\d+:\d\d"), "could be hours and minutes, or minutes and seconds. Write HH:MM:SS."
         )
         on_clock = matches(text, _CLOCK)
-        with_units = _measure(distinct.part(blanked(text, on_clock)), TIME, "seconds")
+        with_units = _measure(distinct.part(blanked(text, on_clock)), dimension, "seconds")
         values_ms = np.where(on_clock, _clock_ms(blanked(text, ~on_clock)), with_units)[codes]
     column.refuse(values_ms > LONGEST_MS, "is over the limit of 100 years. Correct it, or name its unit.")
-    return values_ms.round()
+    return values_ms
 
 
 def sizes_mib(column: Column) -> Floats:
@@ -47,7 +57,7 @@ def sizes_mib(column: Column) -> Floats:
 def spelling(dimension: Dimension) -> str:
     """A pattern for the cells that can be read as this kind of quantity."""
     term = rf"{NUMERAL}\s*(?:{'|'.join(dimension.units)})"
-    return rf"{NUMERAL}|(?:{term}\s*)+|{_CLOCK}" if dimension is TIME else f"{NUMERAL}|{term}"
+    return rf"{NUMERAL}|(?:{term}\s*)+|{_CLOCK}" if dimension in (TIME, FINE_TIME) else f"{NUMERAL}|{term}"
 
 
 def _clock_ms(text: pa.Array) -> Floats:

@@ -104,6 +104,11 @@ class Sheet:
         lines = None if self.lines is None else self.lines[kept]
         return replace(self, table=self.table.filter(to_arrow(kept)), lines=lines)
 
+    def assume_unused(self, but: Iterable["Column"]) -> None:
+        used = {column.header for column in but}
+        if unused := [repr(header[:40]) for header in self.headers if header and header not in used]:
+            self.origin.assume(f"these columns are not used: {', '.join(unused[:20])}.")
+
     def listing(self) -> str:
         return ", ".join(repr(h[:60]) for h in self.headers[:12]) + (", ..." if self.headers[12:] else "")
 

@@ -1,0 +1,93 @@
+"""A plain table with a row for each call, in CSV or Parquet."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from slackwater.formats import job_columns
+from slackwater.formats.calls.rows import called, log_of_single_calls, usable_rows
+from slackwater.formats.source import Source
+from slackwater.formats.tables.arrow import joined, to_arrow
+from slackwater.formats.tables.instants import instants
+from slackwater.formats.tables.numbers import NUMERAL, flags, numbers
+from slackwater.formats.tables.quantities import FINE_TIME, durations_s, spelling
+from slackwater.formats.tables.sheet import Column, Sheet
+from slackwater.model.arrays import Floats
+from slackwater.model.functions import CallLog
+from slackwater.model.units import SECOND_MS, TIME
+
+# Ours come first. Between two columns in one group of names, the user must choose.
+_NAMES = {
+    "time": ("time timestamp datetime", "at arrival arrival_time submitted", "start start_time", "date"),
+    "function": ("function", "function_name func", "function_id"),
+    "duration": ("duration", "run_time elapsed execution_time"),
+    "async": ("async asynchronous is_async is_asynchronous",),
+}
+_UNITS: dict[str, Iterable[str]] = {"time": (*FINE_TIME.units, "utc"), "duration": FINE_TIME.units}
+
+
+def recognises(source: Source) -> bool:
+    """A job log may name functions too, but then it has cores."""
+    sheet = source.sheet
+    return bool(_find(sheet, "function") and _find(sheet, "time") and not job_columns.find(sheet, "cores"))
+
+
+def read(source: Source) -> CallLog:
+    sheet = source.sheet
+    given = {name: column for name in _NAMES if (column := _find(sheet, name))}
+    for name in ("time", "function"):
+        if name not in given:
+            sheet.require(name)
+    if count := sheet.find("count calls invocations requests"):
+        count.refuse(numbers(count) != 1, "is not one call. Give a row for each call.")
+    if (date := sheet.find("date")) and given["time"].matches(r"\d\d?:\d\d.*").any():
+        given |= {"date": date, "time": given["time"].part(joined(date.text(), given["time"].values()))}
+    functions, (at_s, start_ms) = given["function"].labels(), _times(given["time"])
+    duration_s = _durations_s(given["duration"]) if "duration" in given else None
+    is_asynchronous = flags(given["async"]) if "async" in given else None
+    rows, skipped = usable_rows(source, functions, {"no time": ~(at_s >= 0)})
+    sheet.assume_unused(given.values())
+    return log_of_single_calls(
+        source,
+        called(source, functions, rows),
+        at_s[rows],
+        None if duration_s is None else duration_s[rows],
+        None if is_asynchronous is None else is_asynchronous[rows],
+        start_ms=start_ms,
+        format="table",
+        skipped=skipped,
+    )
+
+
+def _find(sheet: Sheet, name: str) -> Column | None:
+    return next(filter(None, (sheet.find(names, _UNITS.get(name, ())) for names in _NAMES[name])), None)
+
+
+def _times(column: Column) -> tuple[Floats, int | None]:
+    """Seconds since the start, and the start if there are dates. It is then the first of them."""
+    if pa.types.is_duration(column.stored.type) or _has_units(column):
+        return durations_s(column), None
+    if column.unit in FINE_TIME.units.keys() - TIME.units:
+        column = replace(column, unit="ms").part(to_arrow(numbers(column) * FINE_TIME.units[column.unit]))
+    at = instants(column)
+    if not at.dated:  # read again, to more than whole milliseconds
+        return durations_s(replace(column, unit=column.unit if column.unit in TIME.units else "s")), None
+    if np.isnan(at.ms).all():
+        return at.ms, None
+    start_ms = int(np.nanmin(at.ms))
+    return (at.ms - start_ms) / SECOND_MS, start_ms
+
+
+def _has_units(column: Column) -> bool:
+    if column.is_numeric or pa.types.is_timestamp(column.stored.type):
+        return False
+    return bool((column.matches(spelling(FINE_TIME)) & ~column.matches(NUMERAL)).any())
+
+
+def _durations_s(column: Column) -> Floats:
+    duration_s = durations_s(column)
+    if negative := int((duration_s < 0).sum()):
+        column.assume(f"{column.header!r} is taken as not given where it is below zero: {negative:,} rows.")
+    return duration_s
