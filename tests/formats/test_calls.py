@@ -47,7 +47,8 @@ def calls(log):
     [
         MINUTES,
         MINUTES.replace("1,2,3,4", "minute_1,minute_2,minute_3,minute_4"),
-        "Day 1\n\n" + MINUTES.replace(",", ";").replace(";0;0\n", ";;0.0\n".replace(".", ",")),
+        MINUTES.replace("1,2,3,4", "1.0,2.0,3.0,4.0"),
+        "Day 1\n\n" + MINUTES.replace(",", ";").replace(";0;0\n", ";;0,0\n"),
     ],
 )
 def test_calls_by_the_minute(write, text):
@@ -67,6 +68,11 @@ def test_no_call_is_lost_or_moved_in_a_whole_day(write):
     text = "".join(",".join(map(str, row)) + "\n" for row in [columns, *zip(*columns.values(), strict=True)])
     for content in (columns, text):
         assert calls(read_calls(write(content))) == sorted((*key, n) for key, n in expected.items() if n)
+
+
+def test_a_column_that_is_no_minute_is_reported(write):
+    log = read_calls(write(MINUTES.replace("1,2,3,4", "1,2,3,4th")))
+    assert (log.length_s, log.assumptions[0]) == (180, "input: these columns are not used: '4th'.")
 
 
 def test_functions_that_would_share_a_name_stay_apart(write):

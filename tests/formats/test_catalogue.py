@@ -114,6 +114,7 @@ def test_of_the_public_files_only_those_in_known_formats_are_read(shared):
             read.add(path)
     known = ("*.parquet", "*.swf*", "electricitymaps/*", "watttime/*", "neso/[an]*", "carboncast/*.csv")
     known += ("openb_*.csv", "xdmod_*.log", "slurm2sql_*.csv", "sample_eagle_data.csv", "solar/*")
+    known += ("500_inv.csv", "Azure2021*")
     assert read == {path for pattern in known for path in (shared / "data").rglob(pattern)}
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from slackwater.formats.calls.hashes import functions_2019
+from slackwater.formats.calls.hashes import IDS_2019, functions_2019
 from slackwater.formats.calls.rows import called, usable_rows
 from slackwater.formats.source import Source
 from slackwater.formats.tables.arrow import from_texts, to_arrow, to_bools
@@ -30,7 +30,9 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> CallLog:
     sheet = source.sheet
     functions = functions_2019(sheet)
-    minutes = [_calls_in(column) for column in _minute_columns(sheet)]
+    columns = _minute_columns(sheet)
+    sheet.assume_unused([*columns, *filter(None, map(sheet.find, (*IDS_2019, "Trigger")))])
+    minutes = [_calls_in(column) for column in columns]
     idle = np.ones(len(sheet.table), bool)
     for rows, _ in minutes:
         idle[rows] = False
@@ -56,7 +58,7 @@ def read(source: Source) -> CallLog:
 
 
 def _minute(header: str) -> str | None:
-    match = re.fullmatch("(?:minute ?)?([0-9]{1,6})", words(header))
+    match = re.fullmatch("(?:minute ?)?([0-9]{1,6})(?: 0+)?", words(header))
     return match[1] if match else None
 
 

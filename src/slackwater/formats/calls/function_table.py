@@ -18,7 +18,7 @@ from slackwater.model.functions import MAX_FUNCTIONS, Function
 from slackwater.model.units import SIZE
 
 _MOST = 1e9  # in any unit
-_ASIDE = re.compile(r"|notes?|comments?|description|unnamed\d+|indexlevel\d+")  # or pandas' index
+_ASIDE = re.compile(r"|notes?|comments?|remarks?|description|unnamed\d+|indexlevel\d+")  # or pandas' index
 
 
 def _sizes(column: Column) -> Floats:

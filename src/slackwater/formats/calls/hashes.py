@@ -9,11 +9,13 @@ from slackwater.formats.tables.sheet import Column, Sheet
 from slackwater.model.jobs import Labels
 from slackwater.model.units import UNKNOWN
 
+IDS_2019 = ("HashOwner", "HashApp", "HashFunction")
+
 _HASH = re.compile("[0-9a-fA-F]{32,}")
 
 
 def functions_2019(sheet: Sheet) -> Labels:
-    return functions_of(*map(sheet.require, ("HashOwner", "HashApp", "HashFunction")))
+    return functions_of(*map(sheet.require, IDS_2019))
 
 
 def functions_of(*ids: Column) -> Labels:
