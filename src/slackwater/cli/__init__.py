@@ -5,6 +5,7 @@ import os
 import sys
 
 from slackwater.cli import (
+    calibrate,
     data,
     forecasting,  # noqa: F401
     generate,
@@ -19,6 +20,7 @@ from slackwater.model.errors import InputError
 
 BAD_INPUT = 2
 
+app.command(epilog=calibrate.EXAMPLE)(calibrate.calibrate)
 app.command(epilog=generate.EXAMPLE)(generate.generate)
 app.command(epilog=study.EXAMPLE)(study.study)
 app.add_typer(data.app, name="data")

@@ -1,0 +1,1 @@
+"""What a calibration found, on the terminal and in files."""
