@@ -99,7 +99,9 @@ def test_predictions_at_partial_load_are_those_of_the_closed_form():
 def written(folder, with_interference, drift_pct=0.0):
     check = Check("loud", {"loud": 6}, 1, 0, 100, Latency(10, 20), Latency(8, 18), with_interference)
     machine, background, caps = Machine("", 2, 1, "", ""), Background(0, 0), Caps([0, 1], 2)
-    found = Calibration({}, {"loud": ""}, machine, background, caps, TRUE[:1], [], {"loud": drift_pct}, [check])
+    found = Calibration(
+        {}, {"loud": ""}, machine, background, caps, TRUE[:1], [], {"loud": drift_pct}, [check]
+    )
     write_calibration(found, folder)
     return json.loads((folder / "calibration.json").read_text())
 

@@ -17,5 +17,7 @@ def write_calibration(calibration: Calibration, folder: Path) -> None:
     ]
     with all_or_nothing(folder) as draft_of:
         if calibration.is_accepted:  # names are plain words, so nothing needs quotes
-            draft_of(folder / TABLE).write_text("".join(",".join(r) + "\n" for r in [COLUMNS, *rows]), "utf-8")
+            draft_of(folder / TABLE).write_text(
+                "".join(",".join(r) + "\n" for r in [COLUMNS, *rows]), "utf-8"
+            )
         draft_of(folder / RECORD).write_text(json.dumps(calibration.summary(), indent=2) + "\n", "utf-8")

@@ -88,7 +88,9 @@ def calibrate(
 
 
 def _run_alone(bench: Bench, names: Sequence[str], plan: Plan) -> dict[str, Times]:
-    runs = [bench.run(Mix((name,)), 2 * plan.trial_s, _OTHER_REQUESTS, {}) for name in [*names] * plan.repeats]
+    runs = [
+        bench.run(Mix((name,)), 2 * plan.trial_s, _OTHER_REQUESTS, {}) for name in [*names] * plan.repeats
+    ]
     return {name: _pool(runs, Mix((name,)), name) for name in names}
 
 
@@ -105,7 +107,8 @@ def _checks(
     plan: Plan,
 ) -> list[Check]:
     sharing, interfering = (
-        predicted_latencies_s(mix, functions, pause_s, plan.cores, plan.seed) for functions in (alone, together)
+        predicted_latencies_s(mix, functions, pause_s, plan.cores, plan.seed)
+        for functions in (alone, together)
     )
     checks = []
     for name in mix.counts():

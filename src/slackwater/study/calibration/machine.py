@@ -38,7 +38,9 @@ class BackgroundMeter:
         self._began = self._clocks_s()
 
     def read(self) -> Background:
-        wall_s, others_s, stolen_s = (now - then for now, then in zip(self._clocks_s(), self._began, strict=True))
+        wall_s, others_s, stolen_s = (
+            now - then for now, then in zip(self._clocks_s(), self._began, strict=True)
+        )
         return Background(other_cores=max(0.0, others_s / wall_s), stolen_cores=stolen_s / wall_s)
 
     @staticmethod

@@ -17,6 +17,7 @@ import time
 import zlib
 from collections.abc import Callable
 from itertools import count
+from pathlib import Path
 
 LONGEST_REQUEST_S = 60
 STAND_INS = {
@@ -93,8 +94,8 @@ def cpu_so_far_s() -> float:
 def peak_mib(of_commands: bool) -> float:
     if of_commands:
         return resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
-    with open("/proc/self/status") as status:  # noqa: PTH123  Its own rusage starts at its parent's peak
-        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) / 1024
+    status = Path("/proc/self/status").read_text()  # its own rusage would start at its parent's peak
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def serve(request: Request, from_s: float, to_s: float, at_least: int, pause_s: float, seed: int) -> None:
@@ -135,4 +136,5 @@ if __name__ == "__main__":
     except OSError as error:
         say(error=error.strerror or str(error))
     finally:
-        os.killpg(os.getpid(), signal.SIGKILL)  # its own group: no command outlives it, even if the parent died
+        # Its own group, so that no command outlives it even if the parent has died.
+        os.killpg(os.getpid(), signal.SIGKILL)
