@@ -65,7 +65,7 @@ def stand_in(name: str, port: int) -> Request:
 
 
 def run_command(words: list[str]) -> None:
-    with open(os.memfd_create("complaints"), "rb") as complaints:
+    with os.fdopen(os.memfd_create("complaints"), "rb") as complaints:
         streams = [
             (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
             (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
