@@ -85,14 +85,14 @@ def test_predictions_of_a_saturated_mix_are_those_worked_by_hand():
     pauses_s = {"loud": 0, "mild": 0}
     # Each gets half a core. A loud one feels 0.5 * (1 + 0.4 + 0.4), and a mild one 0.5 * (1 + 1 + 0.4).
     for functions, expected_s in ((ALONE, [0.020, 0.010]), (TRUE, [0.020 * 1.27, 0.010 * 1.12])):
-        predicted = predicted_latencies_s(mix, functions, pauses_s, cores=2, seed=0)
+        predicted = predicted_latencies_s(mix, functions, pauses_s, cores=2, for_s=2, seed=0)
         assert [np.median(predicted[name]) for name in pauses_s] == pytest.approx(expected_s, rel=0.02)
 
 
 def test_predictions_at_partial_load_are_those_of_the_closed_form():
     # Two share one core. One that arrives finds the other busy half of the time, so takes 1.5 times as long.
     mix = Mix(("loud", "loud"), load=0.5)
-    predicted = predicted_latencies_s(mix, ALONE, {"loud": mix.pause_s(0.010)}, cores=1, seed=0)
+    predicted = predicted_latencies_s(mix, ALONE, {"loud": mix.pause_s(0.010)}, cores=1, for_s=40, seed=0)
     assert predicted["loud"].mean() == pytest.approx(0.015, rel=0.03)
 
 

@@ -19,6 +19,7 @@ from slackwater.study.calibration.workloads import Workload
 from slackwater.study.kinds import OnProgress
 
 _FITTED_REQUESTS, _OTHER_REQUESTS = 1, 4  # the fewest that each process times in a trial
+_SIMULATED_TRIALS = 20  # ten times what is measured, so that the simulation's own noise is small
 
 
 @dataclass(frozen=True)
@@ -106,8 +107,9 @@ def _checks(
     together: Sequence[Function],
     plan: Plan,
 ) -> list[Check]:
+    for_s = _SIMULATED_TRIALS * plan.repeats * plan.trial_s
     sharing, interfering = (
-        predicted_latencies_s(mix, functions, pause_s, plan.cores, plan.seed)
+        predicted_latencies_s(mix, functions, pause_s, plan.cores, for_s, plan.seed)
         for functions in (alone, together)
     )
     checks = []

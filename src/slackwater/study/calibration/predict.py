@@ -16,19 +16,19 @@ from slackwater.study.calibration.mixes import Mix
 
 _SIZE_MIB = 128  # the same for all, as the kernel weighs all processes alike
 _SATURATING_PAUSE = 0.02  # of a request's latency alone
-_REQUESTS = 2_000  # as many as the slowest would serve alone
+_FEWEST_REQUESTS = 50  # that the slowest would serve alone
 _MOST_CALLS = 2_000_000
 
 
 def predicted_latencies_s(
-    mix: Mix, functions: Sequence[Function], pause_s: Mapping[str, float], cores: int, seed: int
+    mix: Mix, functions: Sequence[Function], pause_s: Mapping[str, float], cores: int, for_s: float, seed: int
 ) -> dict[str, Floats]:
     """A process is a function with one sandbox for one request. A call that finds it busy is rejected."""
     by_name = {function.name: function for function in functions}
     processes = [by_name[name] for name in mix.processes]
     alone_s = np.array([process.cpu_s + process.wait_s for process in processes])
     rates_per_s = 1 / np.maximum([pause_s[name] for name in mix.processes], _SATURATING_PAUSE * alone_s)
-    for_s = min(_REQUESTS * alone_s.max(), _MOST_CALLS / rates_per_s.sum())
+    for_s = min(max(for_s, _FEWEST_REQUESTS * alone_s.max()), _MOST_CALLS / rates_per_s.sum())
     sandboxes = tuple(
         replace(
             process,
