@@ -62,15 +62,15 @@ def test_the_stand_ins_are_measured(tmp_path):
 
 
 def test_a_command_that_slows_down_is_measured_and_rejected(tmp_path):
-    # Five runs are made alone before the mixes. Afterwards it fills 64 MiB too, and sleeps.
-    script = "echo >> runs; [ $(wc -l < runs) -le 5 ] || { dd if=/dev/zero bs=64M count=1; sleep 0.1; }"
+    # Five runs are made alone before the mixes. Afterwards it fills 24 MiB too, and sleeps.
+    script = "echo >> runs; [ $(wc -l < runs) -le 5 ] || { dd if=/dev/zero bs=24M count=1; sleep 0.05; }"
     (tmp_path / "calibration").mkdir()
     (tmp_path / "calibration/functions.csv").write_text("earlier")
     status, printed, said = run(tmp_path, "--command", f"tiring=sh -c {shlex.quote(script)} s3cret")
     record = (tmp_path / "calibration/calibration.json").read_text()
     assert (status, "rejected" in printed, "of an earlier run" in said) == (1, True, True)
     assert (tmp_path / "calibration/functions.csv").read_text() == "earlier"
-    assert 64 < json.loads(record)["fit"][0]["used_mib"] < 128
+    assert 24 < json.loads(record)["fit"][0]["used_mib"] < 48
     assert "s3cret" not in printed + said + record
 
 
