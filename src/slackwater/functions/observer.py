@@ -26,6 +26,7 @@ class Observer:
         told = (f.functions[name].copy() for name in ("memory_mib", "concurrency", "peak_mib"))
         return FunctionsView(
             now_s=int(g["now_ns"]) / SECOND_NS,
+            vm_cores=self._platform.vm.cores,
             vm_memory_mib=self._platform.vm.memory_mib,
             functions=Functions(self._names, self._platform.rules, *told),
             vms=Vms(*(vms[name][self.row_of_vm] for name in ("number", "zone", "reserved_mib", "profile"))),

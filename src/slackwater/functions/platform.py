@@ -13,6 +13,7 @@ class Vm:
     memory_mib: float = 4096
     start_up_s: float = 2
     power: PowerModel | None = None
+    head_start_s: float = 0  # until then VMs start at once, since a real platform would be running already
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
-import numpy as np
-
 from slackwater.functions.state import Rank, Zone
-from slackwater.model.arrays import Bools, Floats, Ints
+from slackwater.model.arrays import Bools, Floats, Ints, places_of
 from slackwater.model.function_results import Profile, Remedy
 from slackwater.model.functions import Rule
 from slackwater.model.signal import Signal
@@ -52,8 +50,7 @@ class Sandboxes:
 
     def find(self, numbers: Ints) -> tuple[Ints, Bools]:
         """The place of each, and whether it is here at all."""
-        at = self.number.searchsorted(numbers)
-        return at, np.append(self.number, -1)[at] == numbers
+        return places_of(numbers, self.number)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +71,7 @@ class FunctionsView:
     """Copies of what an operator could observe, with no way back to the simulator."""
 
     now_s: float
+    vm_cores: float
     vm_memory_mib: float
     functions: Functions
     vms: Vms

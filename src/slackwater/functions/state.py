@@ -176,6 +176,7 @@ GLOBALS = record(
     cores=np.float64,
     memory_mib=np.float64,
     start_up_ns=np.int64,
+    head_start_ns=np.int64,
     keep_alive_ns=np.int64,
     routes_to_newest=np.bool_,
     exponential_times=np.bool_,

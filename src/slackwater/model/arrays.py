@@ -25,3 +25,9 @@ def new_table(dtype: np.dtype[np.void], rows: int, **columns: ArrayLike) -> Tabl
     for name, column in columns.items():
         table[name] = column
     return table
+
+
+def places_of(keys: Ints, among: Ints) -> tuple[Ints, Bools]:
+    """Where each key is among rising ones, and whether it is there at all. No key is negative."""
+    at = among.searchsorted(keys)
+    return at, np.append(among, -1)[at] == keys

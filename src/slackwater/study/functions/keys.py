@@ -52,6 +52,7 @@ class VmKeys(Section):
     cores: float = Field(2, ge=0.1, le=4096)
     memory: Memory = 4096.0
     start_up: Seconds = 2.0
+    head_start: Seconds = 10.0
     power: PowerKeys | None = None
 
 

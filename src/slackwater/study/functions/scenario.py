@@ -90,7 +90,7 @@ def _platform(keys: FunctionsKeys, functions: tuple[Function, ...]) -> Platform:
     vm, rule = keys.vm, keys.rule
     return Platform(
         functions,
-        Vm(vm.cores, vm.memory, vm.start_up, vm.power.build() if vm.power else None),
+        Vm(vm.cores, vm.memory, vm.start_up, vm.power.build() if vm.power else None, vm.head_start),
         keep_alive_s=keys.keep_alive,
         caps_cpu=keys.cpu_cap == "by-memory",
         routes_to_newest=keys.routing == "newest",
@@ -152,7 +152,8 @@ def _assumptions(keys: FunctionsKeys, workload: Workload, grid: Grid | None, sta
     if not keys.functions:
         yield "The sizes of owl-benchmark are the paper's. Its times are ours, measured on stand-ins."
     yield (
-        f"A VM has {vm.cores:g} cores and {vm.memory:,g} MiB, and starts in {vm.start_up:g} s. "
+        f"A VM has {vm.cores:g} cores and {vm.memory:,g} MiB, and starts in {vm.start_up:g} s "
+        f"(at once in the first {vm.head_start:g} s). "
         f"Unless a function says otherwise, a sandbox starts in {keys.cold_start:g} s, "
         f"and serves {keys.concurrency} at once. "
         f"It is kept for {keys.keep_alive:,g} s. There are none at first, and starting one takes no CPU."

@@ -7,10 +7,13 @@ import numpy as np
 from slackwater.functions.policies.baselines import by_usage_mib
 from slackwater.functions.policies.owl.options import Options
 from slackwater.functions.policies.owl.profiles import Profiles
+from slackwater.functions.policies.owl.usage import CpuUsage
+from slackwater.functions.policies.owl.vacating import relieve, vacate
 from slackwater.functions.protocol import Decision, FunctionsView, Move, Steer
 from slackwater.functions.state import Rank, Zone
 from slackwater.model.arrays import Bools
 
+_WATCH_S = 30  # more, so that its usage is seen before it is overcommitted
 _BUSY = 0.5  # a parked sandbox that served for this much of a tick goes back
 
 
@@ -21,7 +24,9 @@ class Homes:
         self._zone, self._per_vm = np.full(count, Zone.CONTENTION_FREE), np.zeros(count, np.int64)
         self._reserve_mib = view.functions.memory_mib
         self._crowded: set[int] = set()  # VMs
-        self._tidied_s = 0.0
+        self._to_relieve: set[int] = set()  # in the next tick, whose view has the raised reservations
+        self._known_s, self._vacate_s = np.full(count, np.inf), 0.0  # since when its limit is
+        self._cpu, self._tidied_s = CpuUsage(profiles.plain), 0.0
 
     def is_by_profile(self, function: int) -> bool:
         return bool(self._per_vm[function])
@@ -32,13 +37,16 @@ class Homes:
     def reserve_more(self, function: int, vm: int) -> None:
         """Half way to its whole size. That VM is then relieved of what no longer fits."""
         self._margin[function] = (1 + self._margin[function]) / 2
-        self._crowded.add(vm)
+        self._to_relieve.add(vm)
 
     def steer(self, view: FunctionsView, is_known: Bools, is_popular: Bools) -> Iterator[Steer]:
         per_vm = self._profiles.solo * is_popular
-        zone = np.where(is_known & self._options.overcommitment, Zone.USAGE_BASED, Zone.CONTENTION_FREE)
-        reserve_mib = by_usage_mib(view, np.where(zone == Zone.USAGE_BASED, self._margin, 1))
+        self._known_s[is_known] = self._known_s[is_known].clip(max=view.now_s)
+        is_trusted = view.now_s >= self._known_s + _WATCH_S
+        zone = np.where(is_trusted & self._options.overcommitment, Zone.USAGE_BASED, Zone.CONTENTION_FREE)
         profiled, peak_mib = per_vm > 0, view.functions.peak_mib
+        used_mib = np.maximum(peak_mib, self._cpu.update(view)) if self._options.reserve_cpu else peak_mib
+        reserve_mib = by_usage_mib(view, used_mib, np.where(zone == Zone.USAGE_BASED, self._margin, 1))
         if self._options.zones:
             zone[profiled], reserve_mib[profiled] = Zone.BY_PROFILE, peak_mib[profiled]
         else:
@@ -57,7 +65,8 @@ class Homes:
         may_move = boxes.is_settled & ~np.isin(boxes.number, list(compared))
         may_move &= (boxes.zone != Zone.PROFILING) | ~np.isin(boxes.function, list(profiled))
         is_parked = boxes.rank == Rank.LAST
-        parks = options.consolidation & is_popular[boxes.function] & (boxes.idle_s >= options.park_after_s)
+        may_park = options.consolidation & (is_popular | (options.park_all & (self._zone != Zone.CONTENTION_FREE)))
+        parks = may_park[boxes.function] & (boxes.idle_s >= options.park_after_s)
         for at in np.flatnonzero(may_move & parks & ~is_parked):
             zone = Zone.PARKED if options.zones else Zone.USAGE_BASED
             yield Move(int(boxes.number[at]), zone, view.functions.peak_mib[boxes.function[at]], Rank.LAST)
@@ -66,8 +75,12 @@ class Homes:
         )
         for at in np.flatnonzero(may_move & strays):
             yield self.move_home(boxes.number[at], boxes.function[at])
-        while self._crowded:
-            yield from self._relieve(view, may_move & (boxes.vm == self._crowded.pop()))
+        stays = may_move & ~strays & (is_parked | ~parks)
+        yield from relieve(view, stays, self._crowded)
+        self._crowded, self._to_relieve = self._to_relieve, set()
+        if options.vacating and view.now_s >= self._vacate_s:
+            self._vacate_s = view.now_s + options.repack_every_s
+            yield from vacate(view, stays)
         self._tidied_s = view.now_s
 
     def _are_busy(self, view: FunctionsView) -> Bools:
@@ -75,12 +88,3 @@ class Homes:
         at, is_shown = view.sandboxes.find(requests.sandbox)
         served_s = np.bincount(at[is_shown], requests.latency_s[is_shown], len(numbers))
         return np.asarray(served_s > _BUSY * (view.now_s - self._tidied_s))
-
-    def _relieve(self, view: FunctionsView, is_on_vm: Bools) -> Iterator[Move]:
-        """The idlest stay."""
-        boxes, on_vm = view.sandboxes, np.flatnonzero(is_on_vm)
-        on_vm = on_vm[(-boxes.idle_s[on_vm]).argsort(kind="stable")]
-        is_parked = boxes.rank[on_vm] == Rank.LAST
-        reserve_mib = np.where(is_parked, boxes.reserve_mib[on_vm], self._reserve_mib[boxes.function[on_vm]])
-        for at in on_vm[reserve_mib.cumsum() > view.vm_memory_mib]:
-            yield self.move_home(boxes.number[at], boxes.function[at])

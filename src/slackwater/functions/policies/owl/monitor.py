@@ -1,10 +1,11 @@
-"""Finds sandboxes that break their rule, finds out why, and remedies it."""
+"""Finds out why a sandbox breaks its rule, and remedies it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from slackwater.functions.policies.owl.detector import Detector
 from slackwater.functions.policies.owl.homes import Homes
 from slackwater.functions.policies.owl.limits import Limits
 from slackwater.functions.policies.owl.options import Options
@@ -15,7 +16,7 @@ from slackwater.functions.state import Rank, Zone
 from slackwater.model.arrays import Bools, Ints
 from slackwater.model.function_results import Remedy, Verdict
 
-_STRIKES = 2  # broken windows in a row
+_DOUBT = 0.01  # a few fast requests of the copy settle it, if they would be this unlikely beside the suspect
 
 
 @dataclass
@@ -28,17 +29,14 @@ class _Case:
     vm: int
     zone: Zone
     copy: int = 0  # once it serves
-    requests: Ints = field(default_factory=lambda: np.zeros(2, np.int64))  # of the suspect, and of the copy
+    requests: Ints = field(default_factory=lambda: np.zeros(2, np.int64))  # on its VM, and of the copy
     too_slow: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
 
 
 class Monitor:
     def __init__(self, options: Options, limits: Limits, profiles: Profiles, homes: Homes) -> None:
         self._options, self._limits, self._profiles, self._homes = options, limits, profiles, homes
-        self._numbers = np.zeros(0, np.int64)
-        self._tallies = np.zeros(
-            (3, 0), np.int64
-        )  # by sandbox: its window's requests, the slow ones, strikes
+        self._detector = Detector(limits.percentile)
         self._cases: dict[int, _Case] = {}  # by function
         self._rests_until_s = np.zeros(len(limits.limit_s))
 
@@ -56,11 +54,10 @@ class Monitor:
             if verdict := self._compare(view, case, is_slow):
                 del self._cases[case.function]
                 yield from self._close(view, case, verdict)
-        for at in self._flagged(view, is_slow):
+        for at in self._detector.suspects(view, is_slow):
             function, sandbox = int(boxes.function[at]), int(boxes.number[at])
             if function in self._cases or view.now_s < self._rests_until_s[function]:
                 continue
-            self._tallies[:, at] = 0
             case = _Case(view.now_s, function, sandbox, int(boxes.vm[at]), Zone(boxes.zone[at]))
             if self._options.validation:
                 self._cases[function] = case
@@ -71,30 +68,20 @@ class Monitor:
             else:
                 yield from self._close(view, case, "unchecked")
 
-    def _flagged(self, view: FunctionsView, is_slow: Bools) -> Ints:
-        boxes, requests = view.sandboxes, view.requests
-        tallies, (at, is_shown) = np.zeros((3, len(boxes.number)), np.int64), boxes.find(self._numbers)
-        tallies[:, at[is_shown]] = self._tallies[:, is_shown]
-        self._numbers, self._tallies, (count, too_slow, strikes) = boxes.number, tallies, tallies
-        at, is_shown = boxes.find(requests.sandbox)
-        count += np.bincount(at[is_shown & requests.is_warm], minlength=len(count))
-        too_slow += np.bincount(at[is_shown & is_slow], minlength=len(count))
-        full = np.flatnonzero(count >= LEAST_WINDOW)
-        is_broken = breaks(self._limits.percentile[boxes.function[full]], count[full], too_slow[full])
-        strikes[full], count[full], too_slow[full] = (strikes[full] + 1) * is_broken, 0, 0
-        is_watched = boxes.is_settled & (boxes.zone != Zone.CONTENTION_FREE) & (boxes.zone != Zone.PROFILING)
-        return np.asarray(full[(strikes[full] >= _STRIKES) & is_watched[full]])
-
     def _compare(self, view: FunctionsView, case: _Case, is_slow: Bools) -> Verdict | None:
         boxes, requests = view.sandboxes, view.requests
         if case.copy:
-            of_each = requests.is_warm & (requests.sandbox == np.c_[[case.sandbox, case.copy]])
+            is_beside = (requests.vm == case.vm) & (requests.function == case.function)
+            of_each = requests.is_warm & np.array([is_beside, requests.sandbox == case.copy])
             case.requests += of_each.sum(axis=1)
             case.too_slow += (of_each & is_slow).sum(axis=1)
         else:
             is_copy = (boxes.origin == case.sandbox) & (boxes.zone == Zone.CONTENTION_FREE)
             case.copy = int(boxes.number[is_copy & boxes.is_settled].max(initial=0))
-        if case.requests.min() < LEAST_WINDOW:
+        (beside, of_copy), (slow_beside, slow_of_copy) = case.requests, case.too_slow
+        if beside >= LEAST_WINDOW and not slow_of_copy and (1 - slow_beside / (beside + 1)) ** of_copy < _DOUBT:
+            return "contention"
+        if min(beside, of_copy) < LEAST_WINDOW:
             return "unproven" if view.now_s - case.at_s >= self._options.give_up_after_s else None
         suspect, copy = breaks(self._limits.percentile[case.function], case.requests, case.too_slow)
         return "external" if copy else "contention" if suspect else "passed"

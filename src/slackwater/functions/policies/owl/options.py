@@ -19,6 +19,9 @@ class Options:
     monitoring: bool = True
     validation: bool = True
     zones: bool = True
+    park_all: bool = True
+    reserve_cpu: bool = True
+    vacating: bool = True
     wait_for_room: bool = True
     wait_for_clean_power: bool = True
     margin: float = 0.3  # of the memory that a sandbox does not use, this is reserved all the same
