@@ -56,7 +56,11 @@ def open_vm(f: Fleet, zone: int) -> int:
     g.vm_rows, g.vms_made, g.vms = max(g.vm_rows, v + 1), g.vms_made + 1, g.vms + 1
     g.peak_vms, g.is_overflowing = max(g.peak_vms, g.vms), g.is_overflowing or g.vm_rows == len(f.vms)
     vm = f.vms[v]
-    vm.number, vm.zone, vm.ready_ns = g.vms_made, zone, g.now_ns + (g.start_up_ns if g.now_ns >= g.head_start_ns else 0)
+    vm.number, vm.zone, vm.ready_ns = (
+        g.vms_made,
+        zone,
+        g.now_ns + (g.start_up_ns if g.now_ns >= g.head_start_ns else 0),
+    )
     vm.has_profile, vm.profile[0, 1], vm.profile[1, 1] = False, 0, 0
     vm.reserved_mib = vm.configured_mib = vm.resident_mib = vm.claimed_cores = 0.0
     vm.first_sandbox = vm.first_computing = NONE

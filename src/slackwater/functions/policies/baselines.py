@@ -30,7 +30,9 @@ class NaiveOvercommit:
 
     def decide(self, view: FunctionsView) -> Iterator[Decision]:
         self._answered += np.bincount(view.requests.function, minlength=len(view.functions.names))
-        reserve_mib = by_usage_mib(view, view.functions.peak_mib, np.where(self._answered >= LEAST_WINDOW, self._margin, 1))
+        reserve_mib = by_usage_mib(
+            view, view.functions.peak_mib, np.where(self._answered >= LEAST_WINDOW, self._margin, 1)
+        )
         for function in np.flatnonzero(reserve_mib != self._reserve_mib):
             yield Steer(int(function), Zone.USAGE_BASED, reserve_mib[function])
         self._reserve_mib = reserve_mib

@@ -19,6 +19,7 @@ STUDIES: Mapping[str, str] = {
     "kubernetes-shifting": "kubernetes_shifting:study",
     "hybrid-cloud": "hybrid_cloud:study",
     "greencloud": "greencloud:study",
+    "owl": "owl:study",
 }
 
 

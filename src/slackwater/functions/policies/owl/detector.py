@@ -21,7 +21,9 @@ class Detector:
         is_watched = boxes.is_settled & (boxes.zone != Zone.CONTENTION_FREE) & (boxes.zone != Zone.PROFILING)
         watched = np.flatnonzero(is_watched)
         watched = watched[boxes.idle_s[watched].argsort(kind="stable")]
-        groups, busiest = np.unique(boxes.vm[watched] * functions + boxes.function[watched], return_index=True)
+        groups, busiest = np.unique(
+            boxes.vm[watched] * functions + boxes.function[watched], return_index=True
+        )
         tallies, (at, is_kept) = np.zeros((3, len(groups)), np.int64), places_of(self._groups, groups)
         tallies[:, at[is_kept]] = self._tallies[:, is_kept]
         self._groups, self._tallies, (count, too_slow, strikes) = groups, tallies, tallies

@@ -65,7 +65,9 @@ class Homes:
         may_move = boxes.is_settled & ~np.isin(boxes.number, list(compared))
         may_move &= (boxes.zone != Zone.PROFILING) | ~np.isin(boxes.function, list(profiled))
         is_parked = boxes.rank == Rank.LAST
-        may_park = options.consolidation & (is_popular | (options.park_all & (self._zone != Zone.CONTENTION_FREE)))
+        may_park = options.consolidation & (
+            is_popular | (options.park_all & (self._zone != Zone.CONTENTION_FREE))
+        )
         parks = may_park[boxes.function] & (boxes.idle_s >= options.park_after_s)
         for at in np.flatnonzero(may_move & parks & ~is_parked):
             zone = Zone.PARKED if options.zones else Zone.USAGE_BASED

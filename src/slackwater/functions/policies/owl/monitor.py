@@ -79,7 +79,11 @@ class Monitor:
             is_copy = (boxes.origin == case.sandbox) & (boxes.zone == Zone.CONTENTION_FREE)
             case.copy = int(boxes.number[is_copy & boxes.is_settled].max(initial=0))
         (beside, of_copy), (slow_beside, slow_of_copy) = case.requests, case.too_slow
-        if beside >= LEAST_WINDOW and not slow_of_copy and (1 - slow_beside / (beside + 1)) ** of_copy < _DOUBT:
+        if (
+            beside >= LEAST_WINDOW
+            and not slow_of_copy
+            and (1 - slow_beside / (beside + 1)) ** of_copy < _DOUBT
+        ):
             return "contention"
         if min(beside, of_copy) < LEAST_WINDOW:
             return "unproven" if view.now_s - case.at_s >= self._options.give_up_after_s else None

@@ -34,10 +34,13 @@ def vacate(view: FunctionsView, may_move: Bools) -> Iterator[Fill | Move]:
             on_vm = np.flatnonzero(boxes.vm == vms.number[place])
             on_vm = on_vm[(-boxes.reserve_mib[on_vm]).argsort(kind="stable")]
             is_untouched = room_mib[place] == view.vm_memory_mib - vms.reserved_mib[place]
-            if is_untouched and (left_mib := _after_taking(room_mib, place, boxes.reserve_mib[on_vm])) is not None:
+            if (
+                is_untouched
+                and (left_mib := _after_taking(room_mib, place, boxes.reserve_mib[on_vm])) is not None
+            ):
                 room_mib = left_mib
                 yield Fill(int(vms.number[place]), zone, {})  # so that nothing lands on it
-                moves += (_elsewhere(view, at) for at in on_vm)
+                moves += (_elsewhere(view, at) for at in on_vm.tolist())
     yield from moves
 
 
