@@ -1,10 +1,12 @@
 import json
+from dataclasses import replace
 
 import pytest
 from rich.console import Console
 
 from report.studies import HOSTILE, findings
 from slackwater import InputError
+from slackwater.report.figures import JOB_WAIT
 from slackwater.report.study.folder import require_writable, write_findings
 from slackwater.report.study.terminal import print_findings
 
@@ -48,3 +50,9 @@ def test_a_folder_is_tried_without_leaving_anything(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="Cannot write the results"):
         require_writable(tmp_path / "file/results")
+
+
+@pytest.mark.parametrize("terms", [[], [JOB_WAIT]])
+def test_only_a_study_that_asks_explains_a_jobs_wait(tmp_path, terms):
+    write_findings(replace(findings(), terms=terms), tmp_path)
+    assert ("A wait is all" in (tmp_path / "report.html").read_text()) == bool(terms)

@@ -4,13 +4,12 @@ import pytest
 from playwright.sync_api import expect
 
 from report.studies import HOSTILE, findings
-from report.test_page import open_report  # noqa: F401
 from slackwater.report.study.folder import write_findings
 
 pytestmark = pytest.mark.browser
 
 
-def test_every_chart_shows_its_own_figures(open_report):  # noqa: F811
+def test_every_chart_shows_its_own_figures(open_report):
     page = open_report(findings(), write_findings)
     assert page.evaluate("drawn[0].data.slice(1)") == [[4, 0, 0, 0, 0], [0, 2, 0, 0, -1]]
     expect(page.locator(".key").first.locator("span")).to_have_text(["published", "ours"])
@@ -19,7 +18,7 @@ def test_every_chart_shows_its_own_figures(open_report):  # noqa: F811
     expect(page.locator("output").nth(1)).to_have_text("1 · east 3")
 
 
-def test_text_stays_text_and_a_phone_does_not_scroll_sideways(open_report):  # noqa: F811
+def test_text_stays_text_and_a_phone_does_not_scroll_sideways(open_report):
     page = open_report(findings(HOSTILE), write_findings)
     page.set_viewport_size({"width": 360, "height": 700})
     expect(page.locator("#claims td").first).to_contain_text("</script><b>")

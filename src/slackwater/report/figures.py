@@ -1,16 +1,19 @@
 """Figures as people read them, and the table of policies that the terminal and the page share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from slackwater.model.results import Comparison
 from slackwater.model.units import SECOND_MS, format_duration
 
 ABSENT = "n/a"
+JOB_WAIT = "A wait is all of a job's time between submission and finish that is not on a host."
 _NOISE_PCT = 1e-7  # equal sums, added in another order, differ by less
 _BRIEF_UNITS = {"s": 1, "ms": 1e-3, "µs": 1e-6}
 _AS_MANY = 0.99  # when metering ends early, a few more or fewer tasks are still going
+_MORE_VIOLATIONS_PCT = 2  # of all requests, as is the next
+_MORE_FAILED_PCT = 0.1
 
 _Tasks = tuple[float | None, float | None]  # completed, and failed
 Outcome = Literal["saving", "loss", "zero"]
@@ -57,6 +60,16 @@ def brief(seconds: float) -> str:
 def does_less(tasks: _Tasks, baseline: _Tasks) -> bool:
     """Whether a scheduler fails more tasks than the baseline, or leaves clearly more unfinished."""
     return (tasks[1] or 0) > (baseline[1] or 0) or (tasks[0] or 0) < _AS_MANY * (baseline[0] or 0)
+
+
+def serves_worse(figures: Mapping[str, Any], baseline: Mapping[str, Any]) -> bool:
+    """Whether a policy for functions breaks clearly more rules than the baseline, or fails clearly more."""
+
+    def more(*keys: str) -> float:
+        return float(sum((figures.get(key) or 0) - (baseline.get(key) or 0) for key in keys))
+
+    failed_pct = 100 * more("requests_rejected", "requests_killed") / (figures.get("requests") or 1)
+    return more("rule_violation_pct") > _MORE_VIOLATIONS_PCT or failed_pct > _MORE_FAILED_PCT
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ def _templates() -> Environment:
         count_waits=charts.count_waits,
     )
     jinja.globals["verbatim"] = lambda path: Markup(loader.get_source(jinja, path)[0])
+    jinja.globals["JOB_WAIT"] = figures.JOB_WAIT
     return jinja
 
 

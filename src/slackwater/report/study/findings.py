@@ -93,6 +93,7 @@ class Findings:
     experiments: Sequence[Experiment]
     notes: Sequence[str]  # where the data or the method differ, and why a result does not reproduce
     labels: Sequence[str] = ()  # what flatters the figures, such as "perfect forecast"
+    terms: Sequence[str] = ()  # what its words mean, for the foot of the page
     runs: Sequence[Mapping[str, Any]] = ()  # each with `settings` and `results`, as in a sweep; for JSON only
     credits: Sequence[str] = ()  # for the data; filled in from the files that the study asked for
 

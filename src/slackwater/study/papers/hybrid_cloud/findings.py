@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from slackwater.report.figures import percent
+from slackwater.report.figures import JOB_WAIT, percent
 from slackwater.report.study import Bars, Claim, Column, Experiment, Findings, Lines, Table
 from slackwater.study.papers.hybrid_cloud import setup
 from slackwater.study.papers.hybrid_cloud.setup import ALPHAS, BALANCED, FORECASTS, JOINTLY, lp_name
@@ -79,6 +79,7 @@ def findings(
             f"{percent(year.saving_pct(policy, _NAIVE))} against {_NAIVE}."
             for policy in (_LP, "planner")
         ],
+        terms=[JOB_WAIT],
         claims=[
             _claim("Saving against the carbon-agnostic baseline", 27, year.saving_pct(_LP, _AGNOSTIC)),
             _claim("Saving against the naive carbon-aware one", 9, year.saving_pct(_LP, _NAIVE)),

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from slackwater.report.figures import percent
+from slackwater.report.figures import JOB_WAIT, percent
 from slackwater.report.study import Bars, Claim, Column, Experiment, Findings, Lines, Table
 from slackwater.study.papers.kubernetes_shifting import setup
 from slackwater.study.papers.kubernetes_shifting.days import Days
@@ -50,6 +50,7 @@ def findings(tests: Tests, runs: Sequence[Mapping[str, Any]]) -> Findings:
             f"Of {len(claims)} savings, {verdicts['yes']} reproduce and {verdicts['partly']} partly do.",
             f"planner saves more than the thesis' policy in {ahead} of {len(tests)} scenarios.",
         ],
+        terms=[JOB_WAIT],
         claims=[*claims, *_other_claims(tests)],
         experiments=[_overview(tests, runs), *(_scenario(number, days) for number, days in tests.items())],
         notes=_NOTES,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from slackwater.report.figures import percent
+from slackwater.report.figures import JOB_WAIT, percent
 from slackwater.report.study import Findings
 from slackwater.study.papers.lab import Lab
 from slackwater.study.papers.spatial_shifting.cases import BY_FORECAST, FAILURES, PAIRS, Case, Pair
@@ -55,6 +55,7 @@ def study(
             f"Those are means over {len(pairs)} pairs of sites, with free moves and no failures.",
             f"Of {len(claims)} published results, {yes} reproduce, {partly} partly, and {no} do not.",
         ],
+        terms=[JOB_WAIT],
         claims=claims,
         experiments=[experiment for _, experiment in parts],
         notes=_NOTES,
