@@ -67,8 +67,8 @@ def test_a_users_scheduler_is_in_the_tables_and_what_it_prints_is_not(run):
         (["--no-ledger"], "a network scenario has no ledger"),
         (["--workers", "2"], "share out many runs"),
         (["--hosts", "2"], "change its keys with --set"),
-        (["--set", "kind=netwrk"], "unknown kind 'netwrk'. Choose from: jobs, network."),
-        (["--set", "kind=[a]"], "Choose from: jobs, network."),
+        (["--set", "kind=netwrk"], "unknown kind 'netwrk'. Choose from: jobs, network, functions."),
+        (["--set", "kind=[a]"], "Choose from: jobs, network, functions."),
     ],
 )
 def test_what_does_not_apply_is_refused(run, tmp_path, options, message):

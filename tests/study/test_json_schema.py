@@ -28,6 +28,23 @@ def test_mistakes_are_not(old, new):
     assert errors(WRITTEN.replace(old, new))
 
 
+def test_functions_are_named_or_listed():
+    functions = """
+        kind: functions
+        vm: {cores: 2, memory: 4 GiB, power: {idle: 6 W, peak: 20 W}}
+        functions: owl-benchmark
+        calls: {rates: {a: 2 /s}, for: 1h, asynchronous: 20%, slack: 5min}
+        incidents: {dependency: database, at: 0s, for: 1min, slowdown: 3}
+        policies: [first-fit, {use: owl, validation: false}]
+    """
+    assert errors(functions) == []
+    assert (
+        errors(functions.replace("owl-benchmark", "[{name: a, memory: 1 GiB, used: 9 MiB, cpu: 1s}]")) == []
+    )
+    for old, new in ("slack", "slak"), ("kind: functions", "kind: network"), ("owl-benchmark", "3"):
+        assert errors(functions.replace(old, new))
+
+
 def test_the_kind_chooses_the_keys():
     network = """
         kind: network

@@ -41,6 +41,7 @@ def folder(tmp_path, monkeypatch):
     """The working directory, with the worked scenario, a policy and an experiment."""
     shutil.copytree(WORKED, tmp_path, dirs_exist_ok=True)
     (tmp_path / "acts.py").write_text(POLICY)
+    (tmp_path / "functions.yaml").write_text("{kind: functions, calls: {rate: 1 /s, for: 2min}}")
     (tmp_path / "started").mkdir()
     (tmp_path / "many.csv").write_text(
         "id,submitted,duration,cores\n" + "".join(f"{n},2024-01-01T00:{n:02}Z,2min,1\n" for n in range(20))

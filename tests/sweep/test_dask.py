@@ -52,6 +52,7 @@ def address(tmp_path_factory):
         "sweep scenario.yaml --set jobs.file=many.csv --vary jobs.movable=30%,60% --vary seed=1..3",
         "sweep scenario.yaml --vary policies=[acts.py:Acts],[run-now] --vary sites.0.grid=home.csv,away.csv",
         "simulate experiment.json",
+        "sweep functions.yaml --vary seed=1,2",
     ],
 )
 def test_one_worker_two_workers_and_dask_agree(command, folder, address, arguments):

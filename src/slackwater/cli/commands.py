@@ -60,7 +60,7 @@ Workers = Annotated[
 Dask = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Send the runs to this Dask scheduler instead.")
 ]
-_OUT = typer.Option(metavar="DIR", help="Write report.html, summary.json, tables of jobs and a ledger here.")
+_OUT = typer.Option(metavar="DIR", help="Write report.html, summary.json, tables and any ledger here.")
 
 
 def _print_version(asked: bool) -> None:
@@ -113,7 +113,7 @@ def simulate(
     no_ledger: Annotated[bool, typer.Option("--no-ledger", help="Leave the ledger out of --out.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Run jobs or a network under each policy, and compare them."""
+    """Run jobs, a network or functions under each policy, and compare them."""
     from slackwater.study import kinds
     from slackwater.study.document import Document, parse_override
     from slackwater.study.readers import Readers

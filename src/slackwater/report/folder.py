@@ -2,9 +2,11 @@
 
 import json
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+import pyarrow as pa
 
 from slackwater.model.errors import InputError
 from slackwater.model.results import Comparison
@@ -12,20 +14,31 @@ from slackwater.model.results import Comparison
 
 def write_results(comparison: Comparison, folder: Path, ledger: Path | None = None) -> None:
     """Write each `jobs.parquet`, move in any `ledger`, then write the report and the summary. Others stay."""
-    # Imported here, so that a run which only prints does not pay for them.
+    from slackwater.report.page import render_page  # so that a run which only prints does not pay for it
+
+    jobs = ((Path(result.name, "jobs.parquet"), result.jobs) for result in comparison.results)
+    write_comparison(folder, comparison.summary(), render_page(comparison), jobs, ledger)
+
+
+def write_comparison(
+    folder: Path,
+    summary: object,
+    page: str,
+    tables: Iterable[tuple[Path, pa.Table]],
+    ledger: Path | None = None,
+) -> None:
+    """Of any kind of scenario. The paths of the `tables` start at the folder."""
     import pyarrow.parquet as pq
 
-    from slackwater.report.page import render_page
-
-    summary = json.dumps(comparison.summary(), indent=2, allow_nan=False) + "\n"
+    written = json.dumps(summary, indent=2, allow_nan=False) + "\n"
     with all_or_nothing(folder) as draft_of:
-        for result in comparison.results:
-            with draft_of(folder / result.name / "jobs.parquet").open("wb") as file:
-                pq.write_table(result.jobs, file)
+        for path, table in tables:
+            with draft_of(folder / path).open("wb") as file:
+                pq.write_table(table, file)
         if ledger:
             ledger.replace(draft_of(folder / "ledger.sqlite"))
-        draft_of(folder / "report.html").write_text(render_page(comparison), "utf-8", "replace")
-        draft_of(folder / "summary.json").write_text(summary, "utf-8")
+        draft_of(folder / "report.html").write_text(page, "utf-8", "replace")
+        draft_of(folder / "summary.json").write_text(written, "utf-8")
 
 
 @contextmanager

@@ -18,13 +18,8 @@ _TONES = {"saving": "green", "loss": "red", "zero": "", None: ""}
 
 def print_comparison(comparison: Comparison, console: Console) -> None:
     """The verdict, a table of the policies, and all that qualifies them."""
-    headline, *details = wording.sentences(comparison)
-    console.print(plain(comparison.title, "bold"))
-    console.print(plain(wording.period(comparison), "dim"))
-    if labels := wording.labels(comparison):
-        console.print(plain(f"Based on: {', '.join(labels)}", "yellow"))
-    console.print()
-    console.print(Text(" ").join([plain(headline, "bold"), *map(plain, details)]))
+    said, labels = wording.sentences(comparison), wording.labels(comparison)
+    print_verdict(console, comparison.title, wording.period(comparison), said, labels)
 
     carbon, costs = carbon_columns(comparison), cost_columns(comparison)
     names = {"Policy": [result.name for result in comparison.results]}
@@ -44,6 +39,17 @@ def print_comparison(comparison: Comparison, console: Console) -> None:
     print_list(console, "Assumptions", comparison.assumptions, "dim")
     if comparison.advice:
         _print_advice(comparison.advice, comparison.currency, console)
+
+
+def print_verdict(
+    console: Console, title: str, extent: str, sentences: Sequence[str], labels: Sequence[str] = ()
+) -> None:
+    console.print(plain(title, "bold"))
+    console.print(plain(extent, "dim"))
+    if labels:
+        console.print(plain(f"Based on: {', '.join(labels)}", "yellow"))
+    console.print()
+    console.print(Text(" ").join([plain(sentences[0], "bold"), *map(plain, sentences[1:])]))
 
 
 def _print_advice(given: Advice, currency: str, console: Console) -> None:

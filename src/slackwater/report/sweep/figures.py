@@ -15,6 +15,8 @@ from slackwater.report.figures import (
     number,
     outcome,
     percent,
+    serves_worse,
+    share,
 )
 from slackwater.report.sweep.results import Entry, Sweep, label, text
 
@@ -53,15 +55,32 @@ _OF_NETWORKS = (
     Figure("delivered", "Delivered packets", number),
     Figure("dropped", "Dropped packets", number),
 )
-_FIGURES = {"jobs": _OF_JOBS, "network": _OF_NETWORKS}
+_OF_FUNCTIONS = (
+    Figure("vm_hours", "VM-hours", number),
+    Figure("vm_saving_pct", "VM saving", percent),
+    Figure("rule_violation_pct", "Rule violations", share),
+    Figure("cold_start_pct", "Cold starts", share),
+    Figure("p95_latency_s", "p95 latency", brief),
+    Figure("requests_rejected", "Rejected requests", number),
+    Figure("requests_killed", "Killed requests", number),
+    Figure("energy_kwh", "Energy kWh", number),
+    Figure("carbon_kg", "Carbon kg", number),
+    Figure("saving_pct", "Site saving", percent),
+    Figure("requests_held", "Held calls", number),
+)
+_FIGURES = {"jobs": _OF_JOBS, "network": _OF_NETWORKS, "functions": _OF_FUNCTIONS}
+_SHORTFALLS = {"network": "fewer tasks were done", "functions": "more rules broke or more requests failed"}
 
 
 def figures(sweep: Sweep) -> list[Figure]:
-    """Those that are not absent or zero throughout."""
+    """Those that are not absent or zero throughout. That no rule broke is worth saying, though."""
     return [
         figure._replace(heading=f"Cost {sweep.currency}".strip()) if figure.key == "cost" else figure
         for figure in _FIGURES[sweep.kind]
-        if any(entry[figure.key] for entry in sweep.results)
+        if any(
+            entry[figure.key] or (figure.key == "rule_violation_pct" and entry["runs"])
+            for entry in sweep.results
+        )
     ]
 
 
@@ -115,14 +134,16 @@ def sentences(sweep: Sweep) -> list[str]:
     where = label(_telling(sweep, short[0])) + (f" and {len(short) - 1:,} more" if short[1:] else "")
     return [
         *_span(sweep),
-        f"That leaves out {where}, where fewer tasks were done than under the first policy.",
+        f"That leaves out {where}, where {_SHORTFALLS[sweep.kind]} than under the first policy.",
     ]
 
 
 def _span(sweep: Sweep) -> list[str]:
-    """Of the saving, or else of the carbon, the energy or the packets' delay."""
+    """Of the saving, or else of the VM-hours, the carbon, the energy or the packets' delay."""
     counts = [[entry for entry in case if not _does_less(entry, case[0])] for case in sweep.cases]
     finished = [entry for case in counts for entry in case if entry["runs"]]
+    if sweep.kind == "functions" and finished:
+        return _of_functions(sweep, finished, [entry for case in counts for entry in case[1:]])
     rivals = [entry for case in counts for entry in case[1:] if entry["saving_pct"] is not None]
     show: Callable[[float], str]
     if rivals:
@@ -137,6 +158,23 @@ def _span(sweep: Sweep) -> list[str]:
         subject, key, show, entries = "The mean delay of a packet", "mean_delay_s", brief, timed
     else:
         return ["No packet was delivered." if finished else "No run finished."]
+    return _range(sweep, subject, key, show, entries)
+
+
+def _of_functions(sweep: Sweep, finished: list[Entry], rivals: list[Entry]) -> list[str]:
+    if rivals := [entry for entry in rivals if entry["vm_saving_pct"] is not None]:
+        said = _range(sweep, "The saving of VM-hours", "vm_saving_pct", percent, rivals)
+    else:
+        said = _range(sweep, "The number of VM-hours", "vm_hours", number, finished)
+    violations = _range(
+        sweep, "The share of rule violations", "rule_violation_pct", share, rivals or finished
+    )
+    return [*said, violations[0]]
+
+
+def _range(
+    sweep: Sweep, subject: str, key: str, show: Callable[[float], str], entries: list[Entry]
+) -> list[str]:
     low, high = (extreme(entries, key=lambda entry: entry[key]) for extreme in (min, max))
     if show(low[key]) == show(high[key]):
         return [f"{subject} is {show(low[key])}{' in every case' if entries[1:] else ''}."]
@@ -153,7 +191,7 @@ def _telling(sweep: Sweep, entry: Entry) -> dict[str, str]:
 
 def _does_less(entry: Entry, baseline: Entry) -> bool:
     tasks = [(each.get("tasks_completed"), each.get("tasks_failed")) for each in (entry, baseline)]
-    return does_less(*tasks)
+    return does_less(*tasks) or serves_worse(entry, baseline)
 
 
 def extent(sweep: Sweep) -> str:
@@ -166,7 +204,7 @@ def legend(sweep: Sweep) -> str:
         "Figures are means over seeds, ± their 95% confidence interval.": len(sweep.runs) > len(sweep.cases),
         "Savings are against each case's first policy; a negative one is a loss.": len(sweep.results)
         > len(sweep.cases),
-        "One in brackets comes with fewer tasks done.": any(
+        f"One is in brackets if {_SHORTFALLS.get(sweep.kind)}.": any(
             _does_less(entry, case[0]) for case in sweep.cases for entry in case
         ),
     }

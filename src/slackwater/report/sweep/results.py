@@ -15,8 +15,12 @@ from slackwater.report.sweep.intervals import interval
 
 Entry = dict[str, Any]  # as a result's `summary` gives it
 
-_RESULTS = {"jobs": "results:PolicyResult", "network": "network_results:NetworkResult"}
-_NESTED = "sites", "flows", "switch_energy_by_tier_kwh"
+_RESULTS = {
+    "jobs": "results:PolicyResult",
+    "network": "network_results:NetworkResult",
+    "functions": "function_results:FunctionsResult",
+}
+_NESTED = "sites", "flows", "switch_energy_by_tier_kwh", "vm_hours_by_zone"
 
 
 @dataclass(frozen=True)

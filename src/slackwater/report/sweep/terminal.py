@@ -1,25 +1,17 @@
 """A sweep on the terminal."""
 
 from rich.console import Console
-from rich.text import Text
 
 from slackwater.report.sweep import figures
 from slackwater.report.sweep.results import Sweep
-from slackwater.report.terminal import plain, print_to_fit
+from slackwater.report.terminal import plain, print_to_fit, print_verdict
 
 MOST_ROWS = 200
 
 
 def print_sweep(sweep: Sweep, console: Console) -> None:
     """The verdict and the means, in as many tables as the terminal's width asks for."""
-    headline, *details = figures.sentences(sweep)
-    console.print(plain(sweep.title, "bold"))
-    console.print(plain(figures.extent(sweep), "dim"))
-    if sweep.labels:
-        console.print(plain(f"Based on: {', '.join(sweep.labels)}", "yellow"))
-    console.print()
-    console.print(Text(" ").join([plain(headline, "bold"), *map(plain, details)]))
-
+    print_verdict(console, sweep.title, figures.extent(sweep), figures.sentences(sweep), sweep.labels)
     names = {name: values[:MOST_ROWS] for name, values in figures.dimensions(sweep).items()}
     print_to_fit(names, figures.columns(sweep), console)
     if len(sweep.results) > MOST_ROWS:

@@ -52,7 +52,7 @@ def plan_scenario(document: Document, fixed: Settings, combinations: list[Settin
     for settings in combinations:
         overrides = {key: value for key, value in fixed.items() if key not in settings} | settings
         keys = validate(overridden(document, overrides), resolve_name(kind.keys))
-        resolved = keys.model_dump()
+        resolved = keys.model_dump(warnings=False)  # a path may stand in place of a list
         paths = [leaf for leaf in _leaves(resolved) if isinstance(leaf, Path)]
         classes = [Path(policy.use) for policy in keys.policies if ".py:" in str(policy.use)]
         code = [file for use in classes for file in fingerprint.code_files(_script(use))]

@@ -25,7 +25,13 @@ _A_FEW_TASKS = {
         policies: [round-robin]
     """
 }
-_SMALLEST = {"jobs": _ONE_JOB, "network": _A_FEW_TASKS}
+_A_FEW_CALLS = {
+    "scenario.yaml": """
+        kind: functions
+        calls: {rate: 1 /s, for: 1min}
+    """
+}
+_SMALLEST = {"jobs": _ONE_JOB, "network": _A_FEW_TASKS, "functions": _A_FEW_CALLS}
 
 
 def load_kernels(kind: str) -> None:
