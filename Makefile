@@ -36,6 +36,8 @@ benchmarks: .venv/installed .playground/installed
 	$(BIN)/python benchmarks/planner.py
 	$(BIN)/python benchmarks/ledger.py
 	$(BIN)/python benchmarks/network.py
+	$(BIN)/pip install --quiet simfaas==0.2.2
+	$(BIN)/python benchmarks/functions.py
 	PYTHONPATH=tests $(BIN)/python benchmarks/held_pods.py
 
 lock: .venv/installed

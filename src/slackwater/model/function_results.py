@@ -97,6 +97,7 @@ class FunctionsComparison:
     grid: Grid | None
     assumptions: tuple[str, ...]
     warnings: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()  # what flatters the figures, or is not real
 
     def __getitem__(self, name: str) -> FunctionsResult:
         return {result.name: result for result in self.results}[name]
@@ -115,6 +116,7 @@ class FunctionsComparison:
             "title": self.title,
             "results": [result.summary() for result in self.results],
             "signal": {"source": self.grid.source, **asdict(self.grid.kind)} if self.grid else None,
+            "labels": list(self.labels),
             "assumptions": list(self.assumptions),
             "warnings": list(self.warnings),
         }

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from slackwater.functions.protocol import Decision, FunctionsView, Steer
+from slackwater.functions.protocol import Decision, FunctionsView, Move, Steer
 from slackwater.functions.rules import LEAST_WINDOW
 from slackwater.functions.state import Zone
 from slackwater.model import settings
@@ -29,14 +29,16 @@ class NaiveOvercommit:
         self._reserve_mib: Floats | float = np.nan
 
     def decide(self, view: FunctionsView) -> Iterator[Decision]:
+        boxes = view.sandboxes
         self._answered += np.bincount(view.requests.function, minlength=len(view.functions.names))
-        reserve_mib = by_usage_mib(
-            view, view.functions.peak_mib, np.where(self._answered >= LEAST_WINDOW, self._margin, 1)
-        )
-        for function in np.flatnonzero(reserve_mib != self._reserve_mib):
+        is_known = np.asarray(self._answered >= LEAST_WINDOW)
+        reserve_mib = np.where(is_known, by_usage_mib(view, view.functions.peak_mib, self._margin), np.nan)
+        for function in np.flatnonzero(is_known & (reserve_mib != self._reserve_mib)):
             yield Steer(int(function), Zone.USAGE_BASED, reserve_mib[function])
         self._reserve_mib = reserve_mib
+        for at in np.flatnonzero(is_known[boxes.function] & (boxes.zone == Zone.CONTENTION_FREE)):
+            yield Move(int(boxes.number[at]), Zone.USAGE_BASED, reserve_mib[boxes.function[at]])
 
 
-def by_usage_mib(view: FunctionsView, used_mib: Floats, margin: Floats) -> Floats:
+def by_usage_mib(view: FunctionsView, used_mib: Floats, margin: Floats | float) -> Floats:
     return np.asarray(margin * view.functions.memory_mib + (1 - margin) * used_mib)

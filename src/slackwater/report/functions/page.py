@@ -26,7 +26,7 @@ def render_page(comparison: FunctionsComparison) -> str:
         "functions.html",
         title=comparison.title,
         subtitle=wording.extent(comparison),
-        labels=[],
+        labels=comparison.labels,
         sentences=wording.sentences(comparison),
         warnings=comparison.warnings,
         results=results,

@@ -42,6 +42,7 @@ def compare_functions(
         scenario.grid,
         scenario.assumptions,
         tuple(_warnings(scenario, results)),
+        scenario.labels,
     )
 
 

@@ -78,6 +78,8 @@ class FunctionKeys(Section):
     def _uses_what_it_has(self) -> Self:
         if self.used + self.request_memory > self.memory:
             raise InputError("it would use more than its `memory`.")
+        if self.ratio and self.limit:
+            raise InputError("give either `ratio` or `limit`.")
         return self
 
     def build(self) -> Function:

@@ -39,6 +39,7 @@ class FunctionsScenario:
     outlooks: Outlooks | None  # of that, if any call may wait
     start_ms: int
     assumptions: tuple[str, ...]
+    labels: tuple[str, ...]
 
 
 def build_functions(document: Document, readers: Readers) -> FunctionsScenario:
@@ -66,6 +67,7 @@ def build_functions(document: Document, readers: Readers) -> FunctionsScenario:
         outlooks=outlooks,
         start_ms=start_ms,
         assumptions=tuple(_assumptions(keys, workload, grid, start_ms)),
+        labels=("generated calls",) * (not keys.calls.file) + ("perfect forecast",) * bool(outlooks and outlooks.exact),
     )
 
 

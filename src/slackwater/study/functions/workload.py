@@ -53,7 +53,7 @@ def build_workload(
 
 def _length_s(keys: CallKeys, log: CallLog) -> float:
     """A log of instants may end in a quiet time, so a longer `for` is taken as meant."""
-    end_s = log.length_s if log.step_s else log.length_s // 1 + 1
+    end_s = log.length_s
     if keys.from_ >= end_s or (log.step_s and keys.from_ + (keys.for_ or 0) > end_s):
         raise InputError(
             f"{log.source} covers only {_duration(end_s)}. Give a `from` and a `for` within that."
@@ -81,8 +81,8 @@ def _models(
     assumptions: list[str],
 ) -> list[Function]:
     """The function of that name, or else the one that is nearest in mean duration."""
-    by_name = {function.name.casefold(): function for function in table} | {f.name: f for f in table}
-    named = [by_name.get(name) or by_name.get(name.casefold()) for name in names]
+    by_name = {function.name: function for function in table}
+    named = [by_name.get(name) for name in names]
     strangers = [name for name, function in zip(names, named, strict=True) if not function]
     known_s = [durations_s[name] for name in strangers if name in durations_s]
     if strangers and not known_s:

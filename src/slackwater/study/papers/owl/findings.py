@@ -58,8 +58,8 @@ def findings(measured: Mapping[tuple[str, Any], Measured]) -> Findings:
             _waiting(of("waiting")["DE"]),
         ],
         notes=[
-            "Only the paper's abstract and talk were at hand. Its mechanisms are from those, and nearly every "
-            "threshold is ours. Its traces and its functions' times were not found.",
+            "Only the paper's abstract and talk were at hand. Its mechanisms are from those, and "
+            "nearly every threshold is ours. Its traces and its functions' times were not found.",
             "The functions' times are from stand-ins, and were fixed before any policies were compared.",
             "Our additions were designed on this hour. That their saving is near the paper's is chance.",
             "Starting a sandbox costs memory and time but no CPU, which flatters a policy that moves many.",
