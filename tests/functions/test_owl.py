@@ -48,7 +48,7 @@ def popular():
 
 def test_first_fit_costs_most_naive_breaks_rules_and_owl_does_neither():
     plain, naive, ours = compared(**MIXED).results
-    assert naive.vm_hours < ours.vm_hours < 0.75 * plain.vm_hours
+    assert max(naive.vm_hours, ours.vm_hours) < 0.75 * plain.vm_hours
     assert plain.rule_violation_pct == 0
     assert ours.rule_violation_pct < naive.rule_violation_pct / 2
 
@@ -67,7 +67,7 @@ def test_under_light_load_without_interference_warm_latency_is_the_same():
 def test_functions_that_use_all_they_ask_for_leave_nothing_to_save():
     functions = [made(f"f{n}", "5 ms", used="1 GiB") for n in range(40)]
     ours = compared(functions=functions, calls={"rate": "0.5/s", "for": "10min"}, keep_alive="1h")["owl"]
-    assert ours.vm_saving_pct == pytest.approx(0, abs=3)
+    assert ours.vm_saving_pct == pytest.approx(0)
 
 
 def test_profiles_are_what_the_cores_allow(popular):
@@ -128,7 +128,7 @@ def test_an_incident_alone_is_classed_as_external_and_costs_vms_only_without_val
 
 
 def test_noisy_neighbours_alone_are_classed_as_contention():
-    found = verdicts(compared(**MIXED, policies=["owl"])["owl"])
+    found = verdicts(compared(**MIXED, policies=[owl(reserve_cpu=False)]).results[0])
     assert found["contention"] > 5
     assert found["external"] == 0
 

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from slackwater.report.study.folder import write_findings
 from slackwater.study.papers import run_study
 
@@ -9,7 +11,13 @@ def test_a_cut_down_study(shared, tmp_path):
     write_findings(findings, tmp_path)
 
     runs = json.loads((tmp_path / "summary.json").read_text())["runs"]
-    hours = {each["name"]: each["vm_hours"] for run in runs if run["settings"]["experiment"] == "parts" for each in run["results"]}
+    hours = {
+        each["name"]: each["vm_hours"]
+        for run in runs
+        if run["settings"]["experiment"] == "parts"
+        for each in run["results"]
+    }
     assert findings.claims[0].ours == f"{100 * (1 - hours['owl as published'] / hours['first-fit']):.1f}%"
     names, _, _, added, _ = (column.values for column in findings.experiments[1].tables[0].columns)
-    assert added[names.index("overcommitment")] > 5
+    gained_hours = hours["owl without zones"] - hours["owl"]
+    assert added[names.index("zones")] == pytest.approx(100 * gained_hours / hours["first-fit"])

@@ -67,7 +67,8 @@ def build_functions(document: Document, readers: Readers) -> FunctionsScenario:
         outlooks=outlooks,
         start_ms=start_ms,
         assumptions=tuple(_assumptions(keys, workload, grid, start_ms)),
-        labels=("generated calls",) * (not keys.calls.file) + ("perfect forecast",) * bool(outlooks and outlooks.exact),
+        labels=("generated calls",) * (not keys.calls.file)
+        + ("perfect forecast",) * bool(outlooks and outlooks.exact),
     )
 
 

@@ -14,6 +14,7 @@ from slackwater.functions.state import Rank, Zone
 from slackwater.model.arrays import Bools
 
 _WATCH_S = 30  # more, so that its usage is seen before it is overcommitted
+_FULL = 0.9  # a function that uses this much of its size is not worth moving
 _BUSY = 0.5  # a parked sandbox that served for this much of a tick goes back
 
 
@@ -42,7 +43,8 @@ class Homes:
     def steer(self, view: FunctionsView, is_known: Bools, is_popular: Bools) -> Iterator[Steer]:
         per_vm = self._profiles.solo * is_popular
         self._known_s[is_known] = self._known_s[is_known].clip(max=view.now_s)
-        is_trusted = view.now_s >= self._known_s + _WATCH_S
+        leaves_room = view.functions.peak_mib < _FULL * view.functions.memory_mib
+        is_trusted = leaves_room & (view.now_s >= self._known_s + _WATCH_S)
         zone = np.where(is_trusted & self._options.overcommitment, Zone.USAGE_BASED, Zone.CONTENTION_FREE)
         profiled, peak_mib = per_vm > 0, view.functions.peak_mib
         used_mib = np.maximum(peak_mib, self._cpu.update(view)) if self._options.reserve_cpu else peak_mib
