@@ -23,7 +23,7 @@ class Options:
     reserve_cpu: bool = True
     vacating: bool = True
     wait_for_room: bool = True
-    wait_for_clean_power: bool = True
+    wait_for_clean_power: bool = False
     margin: float = 0.3  # of the memory that a sandbox does not use, this is reserved all the same
     saturation: float = 0.8  # a step of profiling counts if its sandboxes were this busy
     tolerance: float = 0.5  # and fails at this much of the way from the baseline to the rule's limit

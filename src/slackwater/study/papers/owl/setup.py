@@ -65,7 +65,7 @@ def waiting(calls: Keys, grid: str, hours: int) -> Keys:
             {"use": "owl", "name": "no waiting"} | never,
             {"use": "owl", "name": "for room"} | never | {"wait_for_room": True},
             {"use": "owl", "name": "for clean power"} | never | {"wait_for_clean_power": True},
-            {"use": "owl", "name": "for both"},
+            {"use": "owl", "name": "for both"} | dict.fromkeys(never, True),
         ],
     }
 
