@@ -38,4 +38,4 @@ def main(folder, models):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:] or [name for name in FORECASTERS if name != "exact"])
+    main(Path(sys.argv[1]), sys.argv[2:] or list(FORECASTERS))

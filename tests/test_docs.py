@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from slackwater.policy import POLICIES, built_in
+from slackwater.policy import POLICIES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -54,5 +54,5 @@ def test_links_lead_to_files(page):
 @pytest.mark.parametrize("name", POLICIES)
 def test_each_policy_has_a_row_with_its_settings(name):
     [row] = re.findall(rf"(?m)^\| `{name}` \|.*", (ROOT / "docs/policies.md").read_text())
-    settings = inspect.signature(built_in(name)).parameters
+    settings = inspect.signature(POLICIES[name]).parameters
     assert set(re.findall(r"`(\w+)[`:]", row.split("|")[3])) == set(settings)

@@ -6,8 +6,9 @@ from hypothesis import given
 
 from builders import START_MS, column, grid_of, hosts, hours, job, ms, outage, replayed, results, site, starts
 from slackwater import CallAgain, Hold, InputError, Pause, Release
-from slackwater.policy.baselines import RunNow, Spread
 from slackwater.policy.lowest_window import LowestWindow
+from slackwater.policy.run_now import RunNow
+from slackwater.policy.spread import Spread
 from strategies import scenarios
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from slackwater.functions.calls import Calls
 from slackwater.functions.driver import Simulation
 from slackwater.functions.platform import Platform, Vm
-from slackwater.functions.policies.baselines import FirstFit
+from slackwater.functions.policies.first_fit import FirstFit
 from slackwater.model.functions import Function
 from slackwater.study.document import Document
 from slackwater.study.functions.compare import compare_functions

@@ -56,7 +56,10 @@ def test_carbon_follows_the_grid_and_pue(tmp_path):
 def test_asynchronous_calls_wait_for_clean_power(tmp_path):
     calls = {"rate": "1/s", "for": "1h", "asynchronous": "100%", "slack": "4h"}
     grid = hourly_grid(tmp_path, [500, 500, 100, 100, 500, 500])
-    policies = [{"use": "owl", "name": "now", "wait_for_room": False}, {"use": "owl", "wait_for_clean_power": True}]
+    policies = [
+        {"use": "owl", "name": "now", "wait_for_room": False},
+        {"use": "owl", "wait_for_clean_power": True},
+    ]
     found = compared(functions=[F], calls=calls, vm=POWER, grid=grid, forecast="exact", policies=policies)
     assert found["owl"].saving_pct == pytest.approx(80, abs=5)
     assert found["owl"].requests_held == found["owl"].requests

@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from builders import START_MS, replayed, scenario
-from slackwater.policy import built_in
+from slackwater.policy import POLICIES
 from strategies import scenarios
 
 AT_ONCE = ["greenest-node", "local-first", "cleanest-with-room"]
-POLICIES = [
+CASES = [
     *({"use": name} for name in (*AT_ONCE, "optimal-window", "window-and-node", "hybrid-lp")),
     {"use": "hybrid-lp", "alpha": 0.7, "batch": "1h"},
 ]
@@ -21,7 +21,7 @@ POLICIES = [
 def watched(use, **chosen):
     """The policy, with each decision checked against the view that it was made on."""
 
-    class Watched(built_in(use)):
+    class Watched(POLICIES[use]):
         def decide(self, view):
             arrived = view.arrived
             for decision in super().decide(view):
@@ -36,7 +36,7 @@ def watched(use, **chosen):
     return lambda: Watched(**chosen)
 
 
-@pytest.mark.parametrize("policy", POLICIES, ids=lambda policy: "-".join(map(str, policy.values())))
+@pytest.mark.parametrize("policy", CASES, ids=lambda policy: "-".join(map(str, policy.values())))
 @settings(max_examples=20)
 @given(scenarios(), st.sampled_from(["exact", "default"]))
 def test_every_job_gets_a_reason_and_none_is_held_or_sent_against_the_rules(policy, case, forecast):
@@ -49,7 +49,7 @@ def test_every_job_gets_a_reason_and_none_is_held_or_sent_against_the_rules(poli
         assert not (outcomes.was_held & ~(built.workload.flexible & (policy["use"] not in AT_ONCE))).any()
 
 
-@pytest.mark.parametrize("policy", POLICIES, ids=lambda policy: "-".join(map(str, policy.values())))
+@pytest.mark.parametrize("policy", CASES, ids=lambda policy: "-".join(map(str, policy.values())))
 @settings(max_examples=8)
 @given(scenarios())
 def test_arrivals_handed_over_together_are_decided_as_they_would_be_one_by_one(policy, case):

@@ -1,12 +1,12 @@
 """Hosts go down and come back. Which ones depends on the seed alone, so every policy meets the same."""
 
 from slackwater.cluster.backfill import cancel_reservation
-from slackwater.cluster.chance import draw_below
 from slackwater.cluster.hosts import note_freed, update_status
 from slackwater.cluster.state import Cluster, Event
 from slackwater.cluster.stretches import fail
 from slackwater.cluster.timers import request_pass, set_timer
 from slackwater.model import heap
+from slackwater.model.chance import draw_below
 from slackwater.model.kernel import subkernel
 
 

@@ -1,8 +1,12 @@
 """The formats that can be read, and which of them a file is in."""
 
+from functools import cache
+from importlib import import_module
 from pathlib import Path
-from typing import Protocol, TypeVar
+from pkgutil import iter_modules
+from typing import Any, Protocol, TypeVar
 
+from slackwater import formats
 from slackwater.formats import (
     alibaba,
     calls,
@@ -43,17 +47,9 @@ class Format(Protocol):
     def read(self, source: Source) -> Content: ...
 
 
-# The first to recognise a file reads it, so the particular come before the plain.
-FORMATS: list[Format] = [
-    pvgis,
-    swf,
-    gwf,
-    kubernetes,
-    slurm_json,
-    saved,
-    scontrol,
-    sinfo,
-    sacct,
+# The first to recognise a file reads it. Those that are no tables come first, and the plain last.
+_NO_TABLES: list[Format] = [pvgis, swf, gwf, kubernetes, slurm_json, saved, scontrol, sinfo, sacct]
+_TABLES: list[Format] = [
     opendc,
     opendc_carbon,
     electricity_maps,
@@ -122,7 +118,7 @@ def read(path: Path, *expected: type, hints: Hints = NO_HINTS) -> Content:
     """Read whatever the file holds. `expected` shapes the advice, and calls are read only if expected."""
     source = Source(path, hints.for_grids() if Grid in expected else hints)
     advice = " ".join(f"For {_NAMES[kind]}, give {_LAYOUTS[kind]}." for kind in expected)
-    for candidate in FORMATS:
+    for candidate in _formats():
         if candidate.recognises(source):
             if candidate is calls and CallLog not in expected:
                 raise source.error(
@@ -131,6 +127,16 @@ def read(path: Path, *expected: type, hints: Hints = NO_HINTS) -> Content:
             return candidate.read(source)
     refuse_lookalike(source, advice)
     raise source.error(f"the format is not known. Its columns are {source.sheet.listing()}. {advice}")
+
+
+@cache
+def _formats() -> list[Format]:
+    """Any other module of the package that has `recognises` is tried between the two lists."""
+    modules: list[Any] = [
+        import_module(f"{formats.__name__}.{each.name}") for each in iter_modules(formats.__path__)
+    ]
+    others = [each for each in modules if hasattr(each, "recognises") and each not in (*_NO_TABLES, *_TABLES)]
+    return [*_NO_TABLES, *others, *_TABLES]
 
 
 def _read_as(wanted: type[_Wanted], path: Path, hints: Hints = NO_HINTS) -> _Wanted:

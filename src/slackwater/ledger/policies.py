@@ -21,9 +21,7 @@ def describe_policy(
     factory: Callable[..., Policy], settings: Mapping[str, object], forecast: str
 ) -> dict[str, object]:
     """A user's own policy may be given secrets, so of its settings only plain quantities are kept."""
-    name, ours = getattr(factory, "__qualname__", "policy"), None
-    if factory.__module__.startswith(f"{policy.__name__}."):
-        ours = next((use for use, home in POLICIES.items() if home.endswith(f":{name}")), None)
+    name, ours = getattr(factory, "__qualname__", "policy"), POLICIES.name_of(factory)
     if ours:
         defaults = {key: each.default for key, each in inspect.signature(factory).parameters.items()}
         kept = json.loads(json.dumps(defaults | dict(settings), default=str))

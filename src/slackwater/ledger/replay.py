@@ -19,7 +19,7 @@ from slackwater.ledger.tables import BLOCK_ROWS, DECISIONS, FORECASTS, LOOKS, SE
 from slackwater.ledger.witness import FORECASTS_OF_A_SITE, SiteTerms, Terms
 from slackwater.model.signal import Signal
 from slackwater.model.units import format_instant
-from slackwater.policy import POLICIES, built_in
+from slackwater.policy import POLICIES
 from slackwater.policy.protocol import decisions_of
 from slackwater.policy.view import GroupState, Reliability, View
 
@@ -46,7 +46,7 @@ class _Replay:
         self._forecast_rows, self.forecast = lru_cache(8)(ledger.rows_of), lru_cache(1024)(self._forecast)
 
     def confirm(self) -> int:
-        policy = built_in(self._begun.facts["use"])(**self._begun.facts["settings"])
+        policy = POLICIES[self._begun.facts["use"]](**self._begun.facts["settings"])
         decided, confirmed, terms = DecisionRows(), 0, None
         looks = (look for _, rows in self._blocks(LOOKS.name) for look in rows.to_pylist())
         for call, (first, *others) in groupby(looks, lambda look: look["call"]):

@@ -20,7 +20,7 @@ from slackwater.live.roster import Job, Roster
 from slackwater.model.errors import InputError
 from slackwater.model.signal import Grid
 from slackwater.model.units import DAY_MS, HOUR_MS, UNKNOWN
-from slackwater.policy import Policy, built_in
+from slackwater.policy import POLICIES, Policy
 
 _REVISED_WITHIN_MS = 2 * DAY_MS
 _LONGEST_BREAK_MS = HOUR_MS  # a controller that was away for longer does not answer for that time
@@ -122,7 +122,7 @@ class Books:
             ]
             self._writer.rows(OUTCOMES, RUN, rows.table(lost))
         if RUN not in self._writer.ledger.runs:
-            self._writer.policy(RUN, describe_policy(built_in("run-now"), {}, config.forecast))
+            self._writer.policy(RUN, describe_policy(POLICIES["run-now"], {}, config.forecast))
         is_recent = now_ms - past.period_from_ms <= config.period + _LONGEST_BREAK_MS
         if not (goes_on := is_recent and self._has_the_recorded_hosts()):
             self._describe_sites()

@@ -21,7 +21,7 @@ from slackwater.model.jobs import JobLog
 from slackwater.model.site import Site
 from slackwater.model.units import DAY_MS
 from slackwater.model.workload import Workload
-from slackwater.policy import built_in
+from slackwater.policy import POLICIES
 from slackwater.study.policies import NamedPolicy, find_policy
 from slackwater.study.run import Run, saving_pct
 from slackwater.study.scenario import Scenario
@@ -54,7 +54,7 @@ def estimate(config: Config, dry_run: bool, now_ms: int) -> Estimate:
         )
         if done:
             workload, policy = as_it_was(workload, list(compress(done, kept)))
-        policies = NamedPolicy(name, built_in(name), {}), policy
+        policies = NamedPolicy(name, POLICIES[name], {}), policy
         scenario = Scenario("", workload, tuple(sites), policies, outlooks, config.tick, 0, (), "", False, ())
         before, after = (Run(scenario, policy, workload, lambda ended: None) for policy in policies)
         ends_ms = np.maximum(before.jobs.finished_ms, after.jobs.finished_ms)

@@ -1,15 +1,13 @@
 """What a comparison of policies on a serverless platform found."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Literal
 
 import pyarrow as pa
 
 from slackwater.model.arrays import Floats
-from slackwater.model.signal import Grid
-
-_DETAIL = {"detail": True}  # too bulky for the summary
+from slackwater.model.side_by_side import DETAIL, Result, SideBySide
 
 # `passed`: it was over before the comparison. `unproven`: too few requests came. `unchecked`: none was made.
 Verdict = Literal["contention", "external", "passed", "unproven", "unchecked"]
@@ -49,10 +47,9 @@ class Timeline:
 
 
 @dataclass(frozen=True, eq=False)
-class FunctionsResult:
+class FunctionsResult(Result):
     """One policy's run. A figure that does not apply is None. Savings are against the first policy."""
 
-    name: str
     energy_kwh: float | None  # if the VMs' power is given
     carbon_kg: float | None
     saving_pct: float | None  # of carbon, or with no grid of energy
@@ -77,46 +74,13 @@ class FunctionsResult:
     profiles: tuple[Profile, ...]
     remedies: tuple[Remedy, ...]
 
-    timeline: Timeline = field(repr=False, metadata=_DETAIL)
+    timeline: Timeline = field(repr=False, metadata=DETAIL)
     # A row for each function that was called: `function`, `behaves_as`, `requests`, `cold_starts`, `failed`,
     # `percentile`, `baseline_s` and `latency_s` (that percentile of warm requests, without overcommitment
     # and here), `limit_s`, `requests_judged` and `requests_in_violation`. What is not known is null.
-    functions: pa.Table = field(repr=False, metadata=_DETAIL)
-
-    def summary(self) -> dict[str, Any]:
-        figures = {f.name: getattr(self, f.name) for f in fields(self) if f.metadata != _DETAIL}
-        return figures | {key: [asdict(each) for each in figures[key]] for key in ("profiles", "remedies")}
+    functions: pa.Table = field(repr=False, metadata=DETAIL)
 
 
-@dataclass(frozen=True, eq=False)
-class FunctionsComparison:
-    """The same calls, with the same draws, under each policy. The first is the baseline."""
-
-    title: str
-    results: tuple[FunctionsResult, ...]
-    grid: Grid | None
-    assumptions: tuple[str, ...]
-    warnings: tuple[str, ...] = ()
-    labels: tuple[str, ...] = ()  # what flatters the figures, or is not real
-
-    def __getitem__(self, name: str) -> FunctionsResult:
-        return {result.name: result for result in self.results}[name]
-
-    def table(self) -> pa.Table:
-        """A row for each policy."""
-        nested = "profiles", "remedies", "vm_hours_by_zone"
-        rows = ({key: v for key, v in each.summary().items() if key not in nested} for each in self.results)
-        return pa.Table.from_pylist(list(rows))
-
-    def summary(self) -> dict[str, Any]:
-        """What `--json` prints and `summary.json` holds."""
-        return {
-            "format_version": 1,
-            "kind": "functions",
-            "title": self.title,
-            "results": [result.summary() for result in self.results],
-            "signal": {"source": self.grid.source, **asdict(self.grid.kind)} if self.grid else None,
-            "labels": list(self.labels),
-            "assumptions": list(self.assumptions),
-            "warnings": list(self.warnings),
-        }
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FunctionsComparison(SideBySide[FunctionsResult]):
+    kind = "functions"

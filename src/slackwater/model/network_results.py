@@ -1,16 +1,11 @@
 """What a comparison of schedulers on a packet network found."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
-from typing import Any
-
-import pyarrow as pa
+from dataclasses import dataclass, field
 
 from slackwater.model.arrays import Floats, Ints
 from slackwater.model.fabric import Fabric
-from slackwater.model.signal import Grid
-
-_DETAIL = {"detail": True}  # too bulky for the summary
+from slackwater.model.side_by_side import DETAIL, Result, SideBySide
 
 
 @dataclass(frozen=True)
@@ -37,10 +32,9 @@ class Timeline:
 
 
 @dataclass(frozen=True, eq=False)
-class NetworkResult:
+class NetworkResult(Result):
     """One scheduler's run, or that of given flows. A figure that does not apply is None."""
 
-    name: str
     energy_kwh: float | None  # the power of a network that is given only as links is not known
     carbon_kg: float | None
     saving_pct: float | None  # of carbon, or with no grid of energy, against the first
@@ -63,45 +57,14 @@ class NetworkResult:
     simulated_s: float
     flows: tuple[FlowResult, ...]  # those that the scenario gives
 
-    timeline: Timeline = field(repr=False, metadata=_DETAIL)
-    server_load: Floats = field(repr=False, metadata=_DETAIL)  # by server: the mean share of its MIPS in use
-    link_load: Floats = field(repr=False, metadata=_DETAIL)  # by link: the mean share of its full rate
-    link_queue: Floats = field(repr=False, metadata=_DETAIL)  # the mean number of packets waiting
-    link_drops: Ints = field(repr=False, metadata=_DETAIL)
-
-    def summary(self) -> dict[str, Any]:
-        figures = {f.name: getattr(self, f.name) for f in fields(self) if f.metadata != _DETAIL}
-        return figures | {"flows": [asdict(flow) for flow in self.flows]}
+    timeline: Timeline = field(repr=False, metadata=DETAIL)
+    server_load: Floats = field(repr=False, metadata=DETAIL)  # by server: the mean share of its MIPS in use
+    link_load: Floats = field(repr=False, metadata=DETAIL)  # by link: the mean share of its full rate
+    link_queue: Floats = field(repr=False, metadata=DETAIL)  # the mean number of packets waiting
+    link_drops: Ints = field(repr=False, metadata=DETAIL)
 
 
-@dataclass(frozen=True, eq=False)
-class NetworkComparison:
-    """The same tasks under each scheduler, metered over one period. The first is the baseline."""
-
-    title: str
+@dataclass(frozen=True, eq=False, kw_only=True)
+class NetworkComparison(SideBySide[NetworkResult]):
+    kind = "network"
     fabric: Fabric
-    results: tuple[NetworkResult, ...]
-    grid: Grid | None
-    assumptions: tuple[str, ...]
-    warnings: tuple[str, ...] = ()
-
-    def __getitem__(self, name: str) -> NetworkResult:
-        return {result.name: result for result in self.results}[name]
-
-    def table(self) -> pa.Table:
-        """A row for each scheduler."""
-        nested = "flows", "switch_energy_by_tier_kwh"
-        rows = ({key: v for key, v in each.summary().items() if key not in nested} for each in self.results)
-        return pa.Table.from_pylist(list(rows))
-
-    def summary(self) -> dict[str, Any]:
-        """What `--json` prints and `summary.json` holds."""
-        return {
-            "format_version": 1,
-            "kind": "network",
-            "title": self.title,
-            "results": [result.summary() for result in self.results],
-            "signal": {"source": self.grid.source, **asdict(self.grid.kind)} if self.grid else None,
-            "assumptions": list(self.assumptions),
-            "warnings": list(self.warnings),
-        }

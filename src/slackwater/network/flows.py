@@ -3,9 +3,9 @@
 import math
 
 from slackwater.model.arrays import Row
+from slackwater.model.chance import draw
 from slackwater.model.kernel import inlined, subkernel
 from slackwater.network import agenda, links, nodes
-from slackwater.network.chance import draw
 from slackwater.network.routes import choose_path
 from slackwater.network.state import HEADER_BYTES, NONE, Event, Kind, Network
 from slackwater.network.timers import cancel_timer, set_timer
@@ -88,7 +88,9 @@ def send_datagram(n: Network, f: int) -> None:
         flow.next_number += 1
         links.send(n, f, hop_there(n, f), Kind.DATAGRAM, number, size_of(flow, number))
     if flow.is_open and flow.next_number < flow.packets:
-        pause_ps = int(-flow.interval_ps * math.log(1 - draw(n))) if flow.poisson else flow.interval_ps
+        pause_ps = (
+            int(-flow.interval_ps * math.log(1 - draw(n.globals[0]))) if flow.poisson else flow.interval_ps
+        )
         agenda.add(n, n.globals[0].now_ps + pause_ps, ~f)
     else:
         flow.in_flight -= 1

@@ -1,8 +1,8 @@
 """Shortest paths. Where several are equal, a flow takes one at random and keeps it."""
 
 from slackwater.model.arrays import Ints, Table
+from slackwater.model.chance import draw
 from slackwater.model.kernel import kernel, subkernel
-from slackwater.network.chance import draw
 from slackwater.network.state import NONE, Network
 
 UNREACHED = 2**16 - 1
@@ -41,6 +41,6 @@ def _next_link(n: Network, node: int, target: int) -> int:
     for port in range(n.nodes[node].first_port, n.nodes[node].end_port):
         if n.distances[target, n.links[n.ports[port]].target] < n.distances[target, node]:
             equals += 1
-            if equals == 1 or (n.globals[0].multipath and draw(n) * equals < 1):
+            if equals == 1 or (n.globals[0].multipath and draw(n.globals[0]) * equals < 1):
                 chosen = n.ports[port]
     return chosen

@@ -1,8 +1,8 @@
 """A task: input, computation, traffic to another server, and output. At its deadline it is dropped."""
 
+from slackwater.model.chance import draw
 from slackwater.model.kernel import subkernel
 from slackwater.network import cores, nodes
-from slackwater.network.chance import draw
 from slackwater.network.flows import close_flow, new_flow
 from slackwater.network.state import NONE, Event, Network, Stage
 from slackwater.network.timers import cancel_timer, set_timer
@@ -24,7 +24,7 @@ def assign(n: Network, s: int) -> None:
     c = cores.emptiest_core(n, s) if c == NONE else c
     task.stage, task.server, task.core, task.left_mi = Stage.AWAITING_INPUT, s, c, g.work_mi
     task.arrived_ps, task.compute_by_ps = g.now_ps, g.now_ps + int(cores.time_to_compute_ps(n, s))
-    task.gateway = n.gateways[int(draw(n) * len(n.gateways))]
+    task.gateway = n.gateways[int(draw(n.globals[0]) * len(n.gateways))]
     n.servers[s].tasks += 1
     nodes.use(n.nodes[s], g.now_ps)
     cores.advance(n, c)
@@ -140,7 +140,7 @@ def _busy_peer(n: Network, s: int) -> int:
     busy = -1  # `s` is one
     for server in n.servers:
         busy += server.tasks > 0
-    skipped = int(draw(n) * busy)
+    skipped = int(draw(n.globals[0]) * busy)
     for other in range(len(n.servers)):
         if other != s and n.servers[other].tasks:
             if not skipped:

@@ -7,10 +7,10 @@ import numpy as np
 
 from slackwater.model import settings
 from slackwater.model.units import HOUR_MS, NEVER_MS
-from slackwater.policy import vacancy
+from slackwater.policy.parts import vacancy
+from slackwater.policy.parts.rounds import InRounds
+from slackwater.policy.parts.triage import NO_FORECAST, may_wait
 from slackwater.policy.protocol import Decision, Hold
-from slackwater.policy.rounds import InRounds
-from slackwater.policy.triage import NO_FORECAST, may_wait
 from slackwater.policy.view import Jobs, SiteView, View
 
 

@@ -6,8 +6,8 @@ from slackwater.model import settings
 from slackwater.model.arrays import Floats, Ints
 from slackwater.model.kernel import kernel
 from slackwater.policy.lowest_window import TIE, lowest_windows, slide
+from slackwater.policy.parts.triage import by_site, foreseen, may_wait
 from slackwater.policy.protocol import Decision
-from slackwater.policy.triage import by_site, foreseen, may_wait
 from slackwater.policy.view import View
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from slackwater.model.arrays import Floats
 from slackwater.model.units import HOUR_MS
-from slackwater.policy.greenest import GreenestNow
+from slackwater.policy.greenest_now import GreenestNow
 from slackwater.policy.view import Jobs, View
 
 

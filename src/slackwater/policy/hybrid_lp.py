@@ -7,10 +7,10 @@ import numpy as np
 from slackwater.model import settings
 from slackwater.model.arrays import Ints, Table
 from slackwater.model.units import MINUTE_MS, WATT_MS_PER_KWH
+from slackwater.policy.parts.rounds import InRounds
+from slackwater.policy.parts.slots import BOOKING
+from slackwater.policy.parts.timetable import Requests, Timetable, at_home, plannable, reachable
 from slackwater.policy.protocol import Decision, Hold, Release
-from slackwater.policy.rounds import InRounds
-from slackwater.policy.slots import BOOKING
-from slackwater.policy.timetable import Requests, Timetable, at_home, plannable, reachable
 from slackwater.policy.view import Jobs, View
 
 _SLOT_MS = 5 * MINUTE_MS
@@ -53,7 +53,9 @@ class HybridLp(InRounds):
             yield from self._place_batch(view)
 
     def _place_batch(self, view: View) -> Iterator[Decision]:
-        from slackwater.policy.joint_program import place_jointly  # only a batch pays for loading the solver
+        from slackwater.policy.parts.joint_program import (
+            place_jointly,
+        )  # only a batch pays for loading the solver
 
         gathered, self._gathered = np.concatenate(self._gathered), []
         if gathered.size and len(jobs := view.held[np.isin(view.held.index, gathered)]):

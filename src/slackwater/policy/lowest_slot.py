@@ -6,8 +6,8 @@ import numpy as np
 
 from slackwater.model import settings
 from slackwater.policy.lowest_window import lowest_windows
+from slackwater.policy.parts.triage import by_site, foreseen, may_wait
 from slackwater.policy.protocol import Decision
-from slackwater.policy.triage import by_site, foreseen, may_wait
 from slackwater.policy.view import View
 
 

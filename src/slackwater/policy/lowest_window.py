@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from slackwater.model import settings
 from slackwater.model.arrays import Floats, Ints
 from slackwater.model.kernel import inlined, kernel
+from slackwater.policy.parts.triage import Runs, by_site, foreseen, may_wait
 from slackwater.policy.protocol import Decision
-from slackwater.policy.triage import Runs, by_site, foreseen, may_wait
 from slackwater.policy.view import View
 
 TIE = 1e-9  # windows closer than this, relatively, differ only by rounding

@@ -8,11 +8,10 @@ from slackwater.forecast.load import LoadSeen
 from slackwater.model import settings
 from slackwater.model.arrays import Bools, Ints, record
 from slackwater.model.units import HOUR_MS, UNKNOWN
-from slackwater.policy import vacancy
-from slackwater.policy.greenest_node import GreenestNode
+from slackwater.policy.parts import vacancy
+from slackwater.policy.parts.rounds import InRounds
+from slackwater.policy.parts.timetable import REACH_MS, Timetable, at_home, limits, plannable
 from slackwater.policy.protocol import Decision, Hold, Release
-from slackwater.policy.rounds import InRounds
-from slackwater.policy.timetable import REACH_MS, Timetable, at_home, limits, plannable, reachable
 from slackwater.policy.view import Jobs, View
 
 _PLANNED = record(index=np.int64, site=np.int64, release_ms=np.int64, found=np.bool_, g_per_kwh=np.float64)
@@ -156,25 +155,6 @@ class OptimalWindow(InRounds):
                 else:
                     full.add(pool)
         return goes
-
-
-class WindowAndNode(OptimalWindow, GreenestNode):
-    """The same over the hours of all sites. A job that cannot wait goes where `greenest-node` sends it."""
-
-    def _sites_for(self, view: View, jobs: Jobs) -> Bools:
-        return reachable(view, jobs)
-
-    def _at_once(self, view: View, jobs: Jobs) -> Iterator[Decision]:
-        intensity, home = self._intensities(view, jobs), at_home(jobs)
-        site, had_room = self._place(view, jobs, np.lexsort((~home, intensity, ~jobs.allowed)))
-        self._remember(jobs, site)
-        seen = ~np.isnan(intensity[np.arange(len(jobs)), site])
-        for rows, where in (
-            (had_room & seen, "the cleanest site with room"),
-            (had_room & ~seen, "a site with room, though without a forecast"),
-            (~had_room, "the least crowded site: none had room"),
-        ):
-            yield Release(jobs.index[rows], f"It cannot wait, so was sent to {where}.", site=site[rows])
 
 
 def _by_urgency(held: Jobs, index: Ints) -> Jobs:

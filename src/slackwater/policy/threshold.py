@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from slackwater.model.units import NEVER_MS
-from slackwater.policy.limit import Limit
+from slackwater.policy.parts.limit import Limit
+from slackwater.policy.parts.rounds import InRounds
+from slackwater.policy.parts.triage import NO_FORECAST, by_site, may_wait
 from slackwater.policy.protocol import Decision, Hold, Pause, Release
-from slackwater.policy.rounds import InRounds
-from slackwater.policy.triage import NO_FORECAST, by_site, may_wait
 from slackwater.policy.view import Jobs, SiteView, View
 
 

@@ -9,9 +9,9 @@ from slackwater.model.arrays import Floats, Ints, Table, new_table, record
 from slackwater.model.kernel import kernel
 from slackwater.model.units import UNKNOWN
 from slackwater.policy.lowest_window import TIE, lowest_windows
+from slackwater.policy.parts.rounds import InRounds
+from slackwater.policy.parts.triage import Runs, by_site, foreseen, may_wait
 from slackwater.policy.protocol import Decision, Hold, Pause, Release
-from slackwater.policy.rounds import InRounds
-from slackwater.policy.triage import Runs, by_site, foreseen, may_wait
 from slackwater.policy.view import View
 
 # A run in pieces: when the first begins, the intensity of the dirtiest, and the mean with its checkpoints.

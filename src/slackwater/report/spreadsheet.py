@@ -9,6 +9,10 @@ def inert(table: pa.Table) -> pa.Table:
     return pa.table(columns, schema=table.schema)
 
 
+def inert_cell(cell: object) -> object:
+    return inert_texts(pa.array([cell]))[0].as_py() if isinstance(cell, str) else cell
+
+
 def inert_texts(texts: pa.Array) -> pa.Array:
     """A spreadsheet would run text that starts like a formula, so that gets an apostrophe before it."""
     return pc.replace_substring_regex(texts, r"^([\s\pZ]*[-=+@])", r"'\1")

@@ -9,7 +9,7 @@ from slackwater.model.advice import Advice, Lever, Trial
 from slackwater.model.punctuality import jobs_harmed
 from slackwater.model.units import HOUR_MS, MINUTE_MS, SECOND_MS, format_duration
 from slackwater.model.workload import Workload
-from slackwater.policy import built_in
+from slackwater.policy import POLICIES
 from slackwater.study import sleep
 from slackwater.study.coverage import covered, require_coverage
 from slackwater.study.policies import NamedPolicy
@@ -134,8 +134,8 @@ def _pulling(scenario: Scenario, levers: Levers, slack_ms: int | None) -> Scenar
 def _policy(scenario: Scenario, levers: Levers) -> NamedPolicy:
     """With the settings that the scenario gives it, if any."""
     name = "run-now" if set(levers) <= {"sleep"} else "planner"
-    listed = (policy for policy in scenario.policies if policy.factory is built_in(name))
-    return next(listed, NamedPolicy(name, built_in(name), {}))
+    listed = (policy for policy in scenario.policies if policy.factory is POLICIES[name])
+    return next(listed, NamedPolicy(name, POLICIES[name], {}))
 
 
 def _pause_ms(workload: Workload) -> int:

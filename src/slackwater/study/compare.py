@@ -13,7 +13,7 @@ from slackwater.model.history import History
 from slackwater.model.results import Bound, Comparison, PolicyResult, ShareResult, SiteResult
 from slackwater.model.units import SECOND_MS
 from slackwater.model.workload import Draw, Workload, draw_share
-from slackwater.policy import built_in
+from slackwater.policy import POLICIES
 from slackwater.study.advice import advise
 from slackwater.study.bound import hindsight_bound
 from slackwater.study.caveats import grid_assumptions, warnings
@@ -119,7 +119,7 @@ class _Study:
         )
 
     def history(self, runs: list[Run]) -> History:
-        scenario, run_now = self._scenario, NamedPolicy("run-now", built_in("run-now"), {})
+        scenario, run_now = self._scenario, NamedPolicy("run-now", POLICIES["run-now"], {})
         made = (
             run
             for run, policy in zip(runs, scenario.policies, strict=True)
@@ -132,7 +132,7 @@ class _Study:
         """Of the sites that could do as many of the jobs alone, the one that would emit least."""
         best = None
         for site in self._scenario.sites:
-            policy = NamedPolicy(site.name, built_in("only-site"), {"site": site.name})
+            policy = NamedPolicy(site.name, POLICIES["only-site"], {"site": site.name})
             run = self.run(policy, self._scenario.workload, f"only at {site.name}")
             used = (run.jobs.site == self._scenario.sites.index(site)).any()
             if (

@@ -4,7 +4,7 @@ import inspect
 import runpy
 import sys
 import traceback
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
@@ -25,15 +25,14 @@ _RESULT_FILES = ("summary.json", "report.html", "ledger.sqlite")  # they lie bes
 class Family(NamedTuple, Generic[_Made]):
     """The policies of one kind of scenario."""
 
-    names: Collection[str]
-    built_in: Callable[[str], Callable[..., _Made]]
+    built_in: Mapping[str, Callable[..., _Made]]
     method: str  # that a user's own must have
 
 
 def job_policies() -> Family["Policy"]:
-    from slackwater.policy import POLICIES, built_in  # so that other kinds pay nothing for them
+    from slackwater.policy import POLICIES  # so that other kinds pay nothing for them
 
-    return Family(POLICIES, built_in, "decide")
+    return Family(POLICIES, "decide")
 
 
 @dataclass(frozen=True)
@@ -87,10 +86,10 @@ def find_policy(keys: PolicyKeys, family: Family[Any] | None = None) -> Named[An
         factory, name = keys.use, getattr(keys.use, "__name__", "policy").strip("<>")
     elif ".py" in (use := str(keys.use)):
         factory, name = _load_class(use, family.method)
-    elif (name := use.lower()) in family.names:
-        factory = family.built_in(name)
+    elif (name := use.lower()) in family.built_in:
+        factory = family.built_in[name]
     else:
-        raise InputError(f"{unknown('policy', use, family.names)} Name your own as `use: file.py:Class`.")
+        raise InputError(f"{unknown('policy', use, family.built_in)} Name your own as `use: file.py:Class`.")
 
     signature = inspect.signature(factory)
     try:

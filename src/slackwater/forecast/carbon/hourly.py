@@ -24,18 +24,6 @@ class HourlyModel(Model):
         return [_stretched(band, past, hours) for band, past in zip(self.predict(pasts), pasts, strict=True)]
 
 
-class Ensemble(HourlyModel):
-    """The mean of its members' quantiles."""
-
-    def __init__(self, *members: HourlyModel) -> None:
-        self._members = members
-        self.every_ms = max(member.every_ms for member in members)
-        self.batch = max(member.batch for member in members)
-
-    def predict(self, pasts: Sequence[Past]) -> Floats:
-        return np.asarray(np.mean([member.predict(pasts) for member in self._members], axis=0))
-
-
 def _stretched(band: Floats, past: Past, hours: int) -> Floats:
     """The mean day gives the shape within each hour, and what the forecast settles to beyond its reach."""
     if hours <= REACH_HOURS and past.per_hour == 1:

@@ -1,21 +1,12 @@
 """Live providers, each a module with a class that follows `Provider`."""
 
 import re
-from collections.abc import Callable, Mapping
 
 from slackwater.grid.providers.api import Provider
-from slackwater.grid.providers.carbon_aware_sdk import CarbonAwareSdk
-from slackwater.grid.providers.electricity_maps import ElectricityMaps
-from slackwater.grid.providers.neso import Neso
-from slackwater.grid.providers.watttime import WattTime
+from slackwater.model.catalogue import Catalogue
 from slackwater.model.errors import InputError, unknown
 
-PROVIDERS: Mapping[str, Callable[[str], Provider]] = {
-    "electricity-maps": ElectricityMaps,
-    "watttime": WattTime,
-    "neso": Neso,
-    "carbon-aware-sdk": CarbonAwareSdk,
-}
+PROVIDERS = Catalogue[Provider](__name__, but=("api",))
 
 
 def series_name(written: str) -> str:
@@ -25,7 +16,7 @@ def series_name(written: str) -> str:
     provider, zone = parts[1].lower(), parts[2]
     if provider not in PROVIDERS:
         raise InputError(unknown("provider", provider, PROVIDERS))
-    return f"{provider}:{zone if PROVIDERS[provider] is CarbonAwareSdk else zone.upper()}"
+    return f"{provider}:{zone if getattr(PROVIDERS[provider], 'keeps_case', False) else zone.upper()}"
 
 
 def connect(series: str) -> Provider:

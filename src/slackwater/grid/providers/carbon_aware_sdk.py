@@ -14,6 +14,8 @@ _KINDS = {"average": IntensityKind("average"), "marginal": IntensityKind("margin
 
 
 class CarbonAwareSdk:
+    keeps_case = True  # of its zones
+
     def __init__(self, zone: str) -> None:
         self._zone, self._api = zone, Api(NAME, zone, None)
         if not (kind := _KINDS.get(self._api.setting("SIGNAL", "?").lower())):

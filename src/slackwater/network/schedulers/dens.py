@@ -3,10 +3,12 @@
 import numpy as np
 
 from slackwater.model.arrays import Floats
-from slackwater.network.schedulers.settings import number
+from slackwater.model.settings import number
 from slackwater.network.view import NetworkView
 
 _EPSILON = 0.1  # the width of the fall towards full load
+
+_MOST = 1e6
 
 
 class Dens:
@@ -21,13 +23,13 @@ class Dens:
         rack_provisioning: object = 1,
         module_provisioning: object = 1,
     ) -> None:
-        self._server = number("alpha", alpha) / number(
-            "rack_provisioning", rack_provisioning, above_zero=True
+        self._server = number("alpha", alpha, most=_MOST) / number(
+            "rack_provisioning", rack_provisioning, 1e-6, _MOST
         )
-        self._rack = number("beta", beta) / number(
-            "module_provisioning", module_provisioning, above_zero=True
+        self._rack = number("beta", beta, most=_MOST) / number(
+            "module_provisioning", module_provisioning, 1e-6, _MOST
         )
-        self._module, self._phi = number("gamma", gamma), number("phi", phi)
+        self._module, self._phi = number("gamma", gamma, most=_MOST), number("phi", phi, most=_MOST)
         self._load = self._factor = np.zeros(0)
 
     def place(self, view: NetworkView) -> int | None:

@@ -3,15 +3,17 @@
 import numpy as np
 
 from slackwater.model.arrays import Bools, Floats
-from slackwater.network.schedulers.settings import number
+from slackwater.model.settings import number
 from slackwater.network.view import Groups, NetworkView
+
+_MOST = 1e6
 
 
 class EStab:
     """`rho` and `phi` shape how fast a group's score falls as its queues grow."""
 
     def __init__(self, rho: object = 2, phi: object = 2) -> None:
-        self._rho, self._phi = number("rho", rho), number("phi", phi, above_zero=True)
+        self._rho, self._phi = number("rho", rho, most=_MOST), number("phi", phi, 1e-6, _MOST)
         self._window, self._placed = -1, np.zeros(0)
 
     def place(self, view: NetworkView) -> int | None:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slackwater.policy.gaps import Gaps
-from slackwater.policy.limit import Limit
-from slackwater.policy.vacancy import Vacancy, needs, run_ms
+from slackwater.policy.parts.gaps import Gaps
+from slackwater.policy.parts.limit import Limit
+from slackwater.policy.parts.vacancy import Vacancy, needs, run_ms
 from slackwater.policy.view import View
 
 

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from slackwater.model.units import HOUR_MS, NEVER_MS
+from slackwater.policy.parts.vacancy import Amounts
 from slackwater.policy.serverless.hosts import Hosts
-from slackwater.policy.vacancy import Amounts
 from slackwater.policy.view import Jobs
 
 _MOST_FULLNESS = 1e6  # of hosts that are all down

@@ -8,12 +8,12 @@ import numpy as np
 from slackwater.model import settings
 from slackwater.model.arrays import Bools, Floats, Ints
 from slackwater.model.units import NEVER_MS, UNKNOWN
-from slackwater.policy.limit import Limit
+from slackwater.policy.parts.limit import Limit
+from slackwater.policy.parts.rounds import InRounds
+from slackwater.policy.parts.triage import NO_FORECAST
 from slackwater.policy.protocol import Decision, Hold, Pause, Release
-from slackwater.policy.rounds import InRounds
 from slackwater.policy.serverless.hosts import Hosts, hosts_of
 from slackwater.policy.serverless.matching import Matching, Plan
-from slackwater.policy.triage import NO_FORECAST
 from slackwater.policy.view import Jobs, View
 
 _MOST_MISSES = 20  # jobs that find no hosts in one round, after which the rest of the list is not tried

@@ -1,6 +1,5 @@
 """A comparison on a network as files: its summary, and a page whose size does not grow with the run."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from slackwater.model.arrays import Floats
 from slackwater.model.network_results import NetworkComparison, NetworkResult
 from slackwater.report.figures import brief
-from slackwater.report.folder import all_or_nothing
+from slackwater.report.folder import write_comparison
 from slackwater.report.network import wording
 from slackwater.report.network.drawing import Drawing, draw
 from slackwater.report.network.tables import energy_parts_kwh, tables
@@ -19,10 +18,7 @@ MOST_SERVER_BARS = 512
 
 def write_results(comparison: NetworkComparison, folder: Path) -> None:
     """Write the report and the summary, both or neither. Other files stay."""
-    summary = json.dumps(comparison.summary(), indent=2, allow_nan=False) + "\n"
-    with all_or_nothing(folder) as draft_of:
-        draft_of(folder / "report.html").write_text(render_page(comparison), "utf-8", "replace")
-        draft_of(folder / "summary.json").write_text(summary, "utf-8")
+    write_comparison(folder, comparison.summary(), render_page(comparison), [])
 
 
 def render_page(comparison: NetworkComparison) -> str:

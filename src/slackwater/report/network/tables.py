@@ -1,24 +1,17 @@
 """The tables that the terminal and the page share. A figure that applies to no row gets no column."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from slackwater.model.network_results import NetworkComparison, NetworkResult
-from slackwater.report.figures import ABSENT, Cell, Column, brief, columns_of, number, percent, share
+from slackwater.report.figures import Column, brief, columns_of, number, percent, share
 from slackwater.report.network.wording import energy_unit, falls_short
+from slackwater.report.tables import Table, column
 
 MOST_FLOWS = 200
 _BUSIEST = 3
-
-
-class Table(NamedTuple):
-    title: str
-    names: dict[str, list[str]]  # the columns that say what a row is
-    columns: list[Column]
-    note: str = ""
 
 
 def tables(comparison: NetworkComparison) -> dict[str, Table]:
@@ -46,10 +39,6 @@ def _schedulers(results: Sequence[NetworkResult]) -> dict[str, list[str]]:
     return {"Scheduler": [result.name for result in results]} if has_tasks else {}
 
 
-def _column(heading: str, values: Sequence[float | None], show: Callable[[float], str]) -> Column:
-    return Column(heading, [Cell(ABSENT if value is None else show(value)) for value in values])
-
-
 def _energy(comparison: NetworkComparison) -> list[Column]:
     results, (unit, per_kwh) = comparison.results, energy_unit(comparison)
 
@@ -60,18 +49,15 @@ def _energy(comparison: NetworkComparison) -> list[Column]:
     savings = columns_of(
         results, ("Carbon saving" if comparison.grid else "Energy saving", "saving_pct", percent)
     )
-    for column in savings:
+    for each in savings:
         for row, result in enumerate(results):
             if falls_short(result, results[0]):
-                column.cells[row] = replace(column.cells[row], text=f"({column.cells[row].text})", tone=None)
+                each.cells[row] = replace(each.cells[row], text=f"({each.cells[row].text})", tone=None)
     return [
         *columns_of(results, ("Carbon g", "carbon_kg", lambda kg: number(1000 * kg))),
         *columns_of(results, (f"Total {unit}", "energy_kwh", energy)),
         *savings,
-        *(
-            _column(f"{tier.capitalize()} {unit}", [each[tier] for each in parts], energy)
-            for tier in parts[0]
-        ),
+        *(column(f"{tier.capitalize()} {unit}", [each[tier] for each in parts], energy) for tier in parts[0]),
         *columns_of(results, ("Servers awake", "mean_servers_awake", number)),
     ]
 
@@ -92,7 +78,7 @@ def _tasks(results: Sequence[NetworkResult]) -> list[Column]:
     missed = [(result.tasks_failed or 0) - (result.tasks_rejected or 0) for result in results]
     return [
         *columns_of(results, ("Completed", "tasks_completed", number)),
-        _column("Missed deadline", missed, number),
+        column("Missed deadline", missed, number),
         *columns_of(results, ("Rejected", "tasks_rejected", number), ("Mean time", "mean_task_s", brief)),
     ]
 
@@ -103,7 +89,7 @@ def _packets(results: Sequence[NetworkResult]) -> list[Column]:
         *columns_of(
             results, ("Delivered packets", "delivered", number), ("Dropped packets", "dropped", number)
         ),
-        _column("Loss", loss_pct, share),
+        column("Loss", loss_pct, share),
         *columns_of(
             results,
             ("Mean delay", "mean_delay_s", brief),
@@ -123,9 +109,9 @@ def _busiest_links(comparison: NetworkComparison) -> Table:
     ]
     links = [comparison.fabric.link_name(link) for _, link in rows]
     columns = [
-        _column("Mean load", [100 * result.link_load[link] for result, link in rows], share),
-        _column("Mean queue", [result.link_queue[link] for result, link in rows], number),
-        _column("Dropped packets", [result.link_drops[link] for result, link in rows], number),
+        column("Mean load", [100 * result.link_load[link] for result, link in rows], share),
+        column("Mean queue", [result.link_queue[link] for result, link in rows], number),
+        column("Dropped packets", [result.link_drops[link] for result, link in rows], number),
     ]
     return Table(
         "The busiest links", _schedulers([r for r, _ in rows]) | {"Link": links}, columns if rows else []

@@ -8,6 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from slackwater.report.folder import all_or_nothing
+from slackwater.report.spreadsheet import inert_cell
 from slackwater.report.sweep import figures
 from slackwater.report.sweep.results import Sweep, label
 
@@ -45,9 +46,4 @@ def write_sweep(sweep: Sweep, folder: str | PathLike[str]) -> None:
 def _write_csv(table: pa.Table, path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         rows = [table.column_names, *(row.values() for row in table.to_pylist())]
-        csv.writer(file).writerows(map(_inert, row) for row in rows)
-
-
-def _inert(cell: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+        csv.writer(file).writerows(map(inert_cell, row) for row in rows)

@@ -8,7 +8,7 @@ import numpy as np
 from slackwater.functions.calls import poisson
 from slackwater.functions.driver import Simulation
 from slackwater.functions.platform import Platform, Vm
-from slackwater.functions.policies.baselines import FirstFit
+from slackwater.functions.policies.first_fit import FirstFit
 from slackwater.functions.state import Outcome
 from slackwater.model.arrays import Floats
 from slackwater.model.functions import Function

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from slackwater.functions.driver import GridSight, Simulation
-from slackwater.functions.policies.baselines import FirstFit
+from slackwater.functions.policies.first_fit import FirstFit
 from slackwater.functions.rules import Judge
 from slackwater.model.function_results import FunctionsComparison, FunctionsResult
 from slackwater.model.signal import Signal
@@ -37,12 +37,12 @@ def compare_functions(
         results.append(result_of(scenario, policy.name, simulation, judge, baselines_s))
     results = [_against(results[0], each) for each in results]
     return FunctionsComparison(
-        scenario.title,
-        tuple(results),
-        scenario.grid,
-        scenario.assumptions,
-        tuple(_warnings(scenario, results)),
-        scenario.labels,
+        title=scenario.title,
+        results=tuple(results),
+        grid=scenario.grid,
+        assumptions=scenario.assumptions,
+        warnings=tuple(_warnings(scenario, results)),
+        labels=scenario.labels,
     )
 
 

@@ -44,7 +44,7 @@ class FunctionsScenario:
 
 def build_functions(document: Document, readers: Readers) -> FunctionsScenario:
     keys = validate(document, FunctionsKeys)
-    policies = find_all(document, keys.policies, Family(POLICIES, POLICIES.__getitem__, "decide"))
+    policies = find_all(document, keys.policies, Family(POLICIES, "decide"))
     try:
         _check(keys)
         platform = _platform(keys, table := _table(keys, readers))

@@ -33,9 +33,13 @@ def compare_network(
         results = [
             replace(r, saving_pct=100 * (1 - (f or 0) / first)) for r, f in zip(results, figures, strict=True)
         ]
-    fabric, warnings = scenario.datacenter.fabric, tuple(_warnings(scenario, results))
     return NetworkComparison(
-        scenario.title, fabric, tuple(results), scenario.grid, scenario.assumptions, warnings
+        title=scenario.title,
+        fabric=scenario.datacenter.fabric,
+        results=tuple(results),
+        grid=scenario.grid,
+        assumptions=scenario.assumptions,
+        warnings=tuple(_warnings(scenario, results)),
     )
 
 

@@ -53,7 +53,7 @@ class NetworkScenario:
 
 def build_network(document: Document, readers: Readers) -> NetworkScenario:
     keys = validate(document, NetworkKeys)
-    schedulers = find_all(document, keys.policies, Family(SCHEDULERS, SCHEDULERS.__getitem__, "place"))
+    schedulers = find_all(document, keys.policies, Family(SCHEDULERS, "place"))
     try:
         _check(keys)
         datacenter = _datacenter(keys, build_fabric(keys.fabric, keys.links))

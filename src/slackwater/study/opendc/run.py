@@ -8,7 +8,7 @@ from typing import Any
 from slackwater.forecast import Outlooks
 from slackwater.model.units import HOUR_MS, UNKNOWN, counted
 from slackwater.model.workload import Workload
-from slackwater.policy import built_in
+from slackwater.policy import POLICIES
 from slackwater.study.compare import run_alone
 from slackwater.study.opendc.experiment import Case
 from slackwater.study.opendc.sites import build_sites, names_of
@@ -44,7 +44,7 @@ def scenario_of(case: Case, seed: int, readers: Readers) -> Scenario:
         title=f"scenario {case.index}",
         workload=workload,
         sites=sites,
-        policies=(NamedPolicy(f"scenario {case.index}", built_in("run-now"), {}),),
+        policies=(NamedPolicy(f"scenario {case.index}", POLICIES["run-now"], {}),),
         outlooks=tuple(Outlooks(site.grid.g_per_kwh, None) for site in sites),
         tick_ms=HOUR_MS,
         seed=seed,

@@ -16,7 +16,11 @@ _SAID = {
 
 
 def _known(name: str) -> str:
-    return name if name.startswith("chronos:") else choose("forecast", name, [*FORECASTERS, "published"])
+    return (
+        name
+        if name.startswith("chronos:")
+        else choose("forecast", name, [*FORECASTERS, "exact", "published"])
+    )
 
 
 ForecastName = Annotated[str, AfterValidator(_known)]

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from slackwater.functions.policies.baselines import by_usage_mib
+from slackwater.functions.policies.naive_overcommit import by_usage_mib
 from slackwater.functions.policies.owl.options import Options
 from slackwater.functions.policies.owl.profiles import Profiles
 from slackwater.functions.policies.owl.usage import CpuUsage

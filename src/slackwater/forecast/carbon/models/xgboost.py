@@ -24,7 +24,7 @@ _SETTINGS = {
 }
 
 
-class Boosted(FittedModel[tuple[Any, float]]):
+class Xgboost(FittedModel[tuple[Any, float]]):
     refit_ms = 4 * WEEK_MS
     learns_from_hours = 104 * 168
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from slackwater.model.arrays import Floats, Ints
 from slackwater.model.units import NEVER_MS
-from slackwater.policy import gaps
-from slackwater.policy.gaps import Gaps
+from slackwater.policy.parts import gaps
+from slackwater.policy.parts.gaps import Gaps
 from slackwater.policy.view import Jobs, View
 
 Amounts = Sequence[float]  # of cores, memory, GPUs, and watts under a power cap

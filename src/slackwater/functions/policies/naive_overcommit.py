@@ -1,6 +1,6 @@
-"""Usual practice, and overcommitment that never looks at latency."""
+"""Overcommitment that never looks at latency."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,15 +9,6 @@ from slackwater.functions.rules import LEAST_WINDOW
 from slackwater.functions.state import Zone
 from slackwater.model import settings
 from slackwater.model.arrays import Floats, Ints
-
-
-class FirstFit:
-    """Each sandbox reserves its whole size, which is what the platform does until told otherwise."""
-
-    tick_s = None
-
-    def decide(self, view: FunctionsView) -> Iterable[Decision]:
-        return ()
 
 
 class NaiveOvercommit:

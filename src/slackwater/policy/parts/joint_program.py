@@ -5,8 +5,8 @@ import numpy as np
 
 from slackwater.model.arrays import Bools, Floats, Ints, Table
 from slackwater.model.units import HOUR_MS
-from slackwater.policy.slots import BOOKING, ROUNDING
-from slackwater.policy.timetable import Requests, Timetable
+from slackwater.policy.parts.slots import BOOKING, ROUNDING
+from slackwater.policy.parts.timetable import Requests, Timetable
 
 MOST_JOBS = 20  # in one program; a larger batch is solved in parts
 MOST_OPTIONS = 12  # for one job

@@ -15,7 +15,7 @@ from slackwater.model.units import WEEK_MS
 _LAGS = 400
 
 
-class Forest(FittedModel[Any]):
+class Autoregression(FittedModel[Any]):
     refit_ms = 4 * WEEK_MS
     learns_from_hours = 12 * 168
 

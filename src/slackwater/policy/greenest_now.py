@@ -6,13 +6,11 @@ import numpy as np
 
 from slackwater.model.arrays import Bools, Floats, Ints
 from slackwater.model.units import HOUR_MS
-from slackwater.policy import vacancy
+from slackwater.policy.parts import vacancy
+from slackwater.policy.parts.rounds import InRounds
+from slackwater.policy.parts.triage import NO_FORECAST
 from slackwater.policy.protocol import Decision, Release
-from slackwater.policy.rounds import InRounds
-from slackwater.policy.triage import NO_FORECAST
 from slackwater.policy.view import Jobs, View
-
-_DIGITS = 6  # of g/kWh; beyond them, means differ only by rounding
 
 
 class GreenestNow(InRounds):
@@ -90,21 +88,3 @@ class GreenestNow(InRounds):
             if not blocked:  # when its parents will end is not known
                 self._vacancies[pool[site]].take(needs[site][row], ready_ms + runs_ms[site][row])
         return chosen, had_room
-
-
-class GreenestForecast(GreenestNow):
-    """By the mean over the job's run, as far as every forecast goes. If that is unknown, as on arrival."""
-
-    _span = "over its run"
-
-    def _intensities(self, view: View, jobs: Jobs) -> Floats:
-        intensity = super()._intensities(view, jobs)
-        runs_ms = [np.ceil(jobs.estimate_ms / site.speed).astype(np.int64) for site in view.sites]
-        to_ms = int(jobs.ready_ms.max() + max(run_ms.max() for run_ms in runs_ms))
-        forecasts = {number: f for number, site in enumerate(view.sites) if (f := site.forecast(to_ms))}
-        seen_ms = min((forecast.to_ms for forecast in forecasts.values()), default=0) - jobs.ready_ms
-        for number, forecast in forecasts.items():
-            span_ms = np.minimum(runs_ms[number], seen_ms) * (jobs.parents_left == 0)
-            area = forecast.integral(jobs.ready_ms, jobs.ready_ms + span_ms)
-            np.divide(area, span_ms, out=intensity[:, number], where=span_ms > 0)
-        return intensity.round(_DIGITS)

@@ -6,8 +6,8 @@ import numpy as np
 
 from slackwater.model.arrays import Bools, Floats, Ints, Table
 from slackwater.model.units import HOUR_MS, UNKNOWN, WEEK_MS
-from slackwater.policy import gaps, slots, vacancy
-from slackwater.policy.slots import ASK, BOOKING
+from slackwater.policy.parts import gaps, slots, vacancy
+from slackwater.policy.parts.slots import ASK, BOOKING
 from slackwater.policy.view import Jobs, View
 
 REACH_MS = WEEK_MS

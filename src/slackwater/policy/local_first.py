@@ -1,19 +1,14 @@
-"""The Trento poster's two baselines. Both start every job at once."""
+"""The Trento poster's carbon-agnostic baseline, which starts every job at once."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from slackwater.model.arrays import Bools, Ints
-from slackwater.policy import vacancy
-from slackwater.policy.greenest import GreenestNow
+from slackwater.policy.parts import vacancy
+from slackwater.policy.parts.rounds import InRounds
 from slackwater.policy.protocol import Decision, Release
-from slackwater.policy.rounds import InRounds
 from slackwater.policy.view import Jobs, View
-
-
-class CleanestWithRoom(GreenestNow):
-    """The poster's naive baseline follows the same rule as the VU thesis' `greenest-now`."""
 
 
 class LocalFirst(InRounds):

@@ -33,7 +33,7 @@ class _Fit:
     spread: Floats  # the usual error at each time of day
 
 
-class Ridge(FittedModel[_Fit]):
+class Default(FittedModel[_Fit]):
     learns_from_hours = 2 * _YEAR_HOURS
 
     def fit(self, hours: Floats, first_hour: int) -> _Fit | None:

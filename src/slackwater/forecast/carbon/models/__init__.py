@@ -1,0 +1,1 @@
+"""A module for each forecaster, which takes its name."""

@@ -1,0 +1,14 @@
+"""Usual practice."""
+
+from collections.abc import Iterable
+
+from slackwater.functions.protocol import Decision, FunctionsView
+
+
+class FirstFit:
+    """Each sandbox reserves its whole size, which is what the platform does until told otherwise."""
+
+    tick_s = None
+
+    def decide(self, view: FunctionsView) -> Iterable[Decision]:
+        return ()

@@ -1,0 +1,8 @@
+"""GreenCloud's random scheduler."""
+
+from slackwater.network.view import NetworkView
+
+
+class Random:
+    def place(self, view: NetworkView) -> int:
+        return int(view.random.integers(view.fabric.servers))
