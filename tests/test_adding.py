@@ -31,7 +31,8 @@ from slackwater.policy import POLICIES
 network = slackwater.load("network.yaml").schedulers[0].make()
 functions = slackwater.load("functions.yaml").policies[0].make()
 made = POLICIES["my-way"](), network, functions, forecaster_named("my-way"), connect("my-way:de")
-print(json.dumps([*(type(each).__module__ for each in made), formats.read_grid(pathlib.Path("grid.mine")).g_per_kwh.mean()]))
+grid = formats.read_grid(pathlib.Path("grid.mine"))
+print(json.dumps([*(type(each).__module__ for each in made), grid.g_per_kwh.mean()]))
 """
 
 

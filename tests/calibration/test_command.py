@@ -52,8 +52,9 @@ def test_the_stand_ins_are_measured(tmp_path):
     record = json.loads(printed)
     assert record == json.loads((tmp_path / "out/calibration.json").read_text())
     has_drifted = max(map(abs, record["drift_pct"].values())) > 10
-    assert (status, "the limit is 10%" in said) == (int(has_drifted), has_drifted)
-    assert (tmp_path / "out/functions.csv").exists() is not has_drifted
+    is_rejected = has_drifted or sum(record["background"].values()) > record["machine"]["cpus"] - 1 + 0.2
+    assert (status, "when the machine is idle" in said) == (int(is_rejected), is_rejected)
+    assert (tmp_path / "out/functions.csv").exists() is not is_rejected
     fit = {function["name"]: function for function in record["fit"]}
     assert list(fit) == ["compute", "stream", "regex", "compress", "wait"]
     assert fit["compute"]["used_mib"] < 64 < 128 < fit["stream"]["used_mib"]

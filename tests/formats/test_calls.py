@@ -154,6 +154,8 @@ def test_durations_and_marks_follow_their_calls(write):
         ("time,function\n,a\n1,\n", r"no row can be used \(no function: 1; no time: 1\)"),
         ("time,function\n1s,b\nsoon,a\n", "line 3, column 'time': 'soon' is not a duration"),
         ("time,function,count\n0,a,1\n60,a,12\n", "line 3, column 'count': '12' is not one call"),
+        ("timestamp,FunctionName,Sum\n0,a,600\n", "is not one call"),
+        ("time,function,invocation_count\n0,a,600\n", "is not one call"),
         ("time,function,async\n0,a,maybe\n", "neither yes nor no"),
         ("time,lambda\n0,a\n", "no column 'function'"),
     ],

@@ -65,9 +65,29 @@ def test_under_light_load_without_interference_warm_latency_is_the_same():
 
 
 def test_functions_that_use_all_they_ask_for_leave_nothing_to_save():
-    functions = [made(f"f{n}", "5 ms", used="1 GiB") for n in range(40)]
-    ours = compared(functions=functions, calls={"rate": "0.5/s", "for": "10min"}, keep_alive="1h")["owl"]
+    functions = [made(f"f{n}", "100 ms", used="1 GiB") for n in range(5)]
+    ours = compared(functions=functions, calls={"rate": "50/s", "for": "20min"}, keep_alive="2min")["owl"]
     assert ours.vm_saving_pct == pytest.approx(0)
+
+
+def test_the_saving_does_not_come_from_the_empty_start():
+    keys = {"calls": {"rates": {"convert-audio": "20/s", "query-vacancy": "100/s"}, "for": "20min"}}
+    slow, quick = (
+        compared(**keys, cold_start=takes, policies=["first-fit"]).results[0] for takes in ("500 ms", "1 ms")
+    )
+    assert slow.vm_hours == pytest.approx(quick.vm_hours, rel=0.25)
+
+
+def test_a_baseline_from_an_incident_is_learned_again():
+    incident = {"dependency": "db", "at": "0s", "for": "30s", "slowdown": 4}
+    ours = compared(**POPULAR, incidents=[incident], policies=["owl"])["owl"]
+    assert max(p.sandboxes["a"] for p in ours.profiles if p.sandboxes.keys() == {"a"}) < 8
+
+
+def test_a_function_as_large_as_the_vm_is_not_refused_for_rounding():
+    keys = {"functions": [made("a", memory="3 GiB", used="3 GiB")], "vm": {"memory": "3 GiB"}}
+    policies = [{"use": "naive-overcommit", "margin": 0.2}]
+    assert compared(**keys, calls={"rate": "1/s", "for": "2min"}, policies=policies).results[0].vm_hours > 0
 
 
 def test_profiles_are_what_the_cores_allow(popular):

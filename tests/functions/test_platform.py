@@ -108,6 +108,8 @@ def test_a_parked_vm_runs_only_as_many_as_get_their_cap():
     script = Script({2: [Move(s, Zone.PARKED, 100, Rank.LAST) for s in range(1, 7)]})
     ran = run([function(wait_s=1)], calls_at(*[0] * 6, *[10] * 6), script)
     assert list(ran.outcomes[6:]) == [WARM] * 4 + [COLD] * 2
+    capped = run([function(wait_s=1)], calls_at(*[0] * 6, *[10] * 7), script, max_sandboxes=6)
+    assert list(capped.outcomes[6:]) == [WARM] * 6 + [REJECTED]
 
 
 @pytest.mark.parametrize(

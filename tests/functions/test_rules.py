@@ -15,17 +15,22 @@ def test_counting_slow_requests_is_the_same_as_taking_the_percentile(latencies, 
     assert breaks(percentile, len(latency_s), np.sum(latency_s > 15)) == (theirs_s > 15)
 
 
-def judged(count, slow=(), cold=(), failed=()):
+def judged(count, slow=(), cold=(), failed=(), cold_anyway=()):
     outcomes, latency_s = np.full(count, Outcome.WARM), np.ones(count)
     latency_s[[*slow, *cold]], outcomes[list(cold)], outcomes[list(failed)] = 9, Outcome.COLD, Outcome.KILLED
-    verdicts = Judge([Rule(window=100)], np.zeros(count, np.int32)).judge(outcomes, latency_s, [1.2])
+    plain = np.where(np.isin(np.arange(count), cold_anyway), Outcome.COLD, Outcome.WARM)
+    verdicts = Judge([Rule(window=100)], np.zeros(count, np.int32), plain).judge(outcomes, latency_s, [1.2])
     return verdicts.judged[0], verdicts.in_violation[0]
 
 
 def test_a_window_breaks_with_more_than_its_share_of_slow_or_failed_requests():
     assert judged(200, slow=range(95, 105)) == (200, 0)
     assert judged(200, slow=range(95, 105), failed=[0]) == (200, 100)
-    assert judged(210, cold=range(10)) == (200, 0)
+
+
+def test_only_the_cold_starts_that_would_happen_anyway_are_excused():
+    assert judged(210, cold=range(10), cold_anyway=range(10)) == (200, 0)
+    assert judged(210, cold=range(16), cold_anyway=range(10)) == (200, 100)
 
 
 def test_a_short_rest_joins_the_last_window_and_too_few_are_not_judged():

@@ -1,6 +1,8 @@
 """Checks a policy's decisions, and carries them out."""
 
+import json
 from collections.abc import Iterable
+from dataclasses import asdict
 from itertools import groupby
 from numbers import Integral
 
@@ -54,6 +56,8 @@ class Controls:
                     engine.retire(self._fleet, s)
             case Defer():
                 self._held.defer(decision)
+            case Profile() | Remedy() if not _is_plain(decision):
+                raise InputError(f"{decision} holds what is not text or a finite number.")
             case Profile():
                 self.profiles[decision.at_s, *decision.sandboxes.items()] = decision
             case Remedy():
@@ -117,6 +121,13 @@ class _Shown:
         if at == len(self._shown) or self._shown[at] != number:
             raise InputError(f"the view has no {self._what} {number}.")
         return int(self._rows[at]) if self._numbers[self._rows[at]] == number else NONE
+
+
+def _is_plain(record: Profile | Remedy) -> bool:
+    try:
+        return bool(json.dumps(asdict(record), allow_nan=False))
+    except (TypeError, ValueError):
+        return False
 
 
 def _zone(zone: Zone) -> int:

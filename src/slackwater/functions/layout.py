@@ -26,7 +26,7 @@ def lay_out(platform: Platform, calls: Calls, is_watched: bool) -> Fleet:
             cores=vm.cores,
             memory_mib=vm.memory_mib,
             start_up_ns=round(vm.start_up_s * SECOND_NS),
-            head_start_ns=round(vm.head_start_s * SECOND_NS),
+            head_start_ns=round(platform.head_start_s * SECOND_NS),
             keep_alive_ns=round(platform.keep_alive_s * SECOND_NS),
             routes_to_newest=platform.routes_to_newest,
             exponential_times=platform.exponential_times,

@@ -13,7 +13,6 @@ class Vm:
     memory_mib: float = 4096
     start_up_s: float = 2
     power: PowerModel | None = None
-    head_start_s: float = 0  # until then VMs start at once, since a real platform would be running already
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,7 @@ class Platform:
     functions: tuple[Function, ...]
     vm: Vm = field(default_factory=Vm)
     keep_alive_s: float = 600
+    head_start_s: float = 0  # until then all starts at once, since a real platform would be running already
     caps_cpu: bool = True  # a sandbox gets no greater share of the cores than of the memory
     routes_to_newest: bool = False  # and not to the most recently used
     exponential_times: bool = False  # and not log-normal

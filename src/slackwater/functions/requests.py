@@ -11,12 +11,14 @@ from slackwater.model.kernel import subkernel
 def arrive(f: Fleet, call: int, needs_room: bool) -> None:
     function = f.function_of[call]
     kind, s = f.functions[function], routing.choose(f, function)
-    if s == NONE:
-        if needs_room:
-            return
-        if kind.sandboxes >= kind.max_sandboxes:
+    if s == NONE and needs_room:
+        return
+    if s == NONE and kind.sandboxes >= kind.max_sandboxes:
+        s = kind.first_free  # a crowded parking VM is better than no answer
+        if s == NONE:
             f.outcomes[call] = Outcome.REJECTED
             return
+    if s == NONE:
         v = vms.first_fit(f, function, kind.zone, kind.reserve_mib, NONE)
         s = sandboxes.start(f, function, v, kind.reserve_mib, Rank.USUAL, NONE)
     r, box = _admit(f, call, s), f.sandboxes[s]

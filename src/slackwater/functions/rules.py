@@ -1,7 +1,8 @@
 """Judges a run's requests by their functions' rules. No policy has a say in this.
 
-A function's requests are taken in the order of their calls, without cold starts, and cut into windows.
-One that failed counts as too slow.
+A function's requests are taken in the order of their calls, and cut into windows. Those that start cold
+without overcommitment too are left out. Any other cold start counts with its whole latency, and a failure
+as too slow.
 """
 
 from collections.abc import Iterator, Sequence
@@ -38,9 +39,10 @@ class Verdicts:
 
 
 class Judge:
-    def __init__(self, rules: Sequence[Rule], function_of: Table) -> None:
+    def __init__(self, rules: Sequence[Rule], function_of: Table, plain_outcomes: Table) -> None:
         self._rules, self.requests = rules, np.bincount(function_of, minlength=len(rules))
         self._order = function_of.astype(np.min_scalar_type(len(rules))).argsort(kind="stable")
+        self._counts = list(self._by_function(plain_outcomes != Outcome.COLD))
 
     def percentiles_s(self, outcomes: Table, latency_s: Table) -> Floats:
         """Each function's own, of its warm requests. NaN if it had none."""
@@ -56,7 +58,7 @@ class Judge:
         verdicts = Verdicts(*np.zeros((2, len(self._rules)), np.int64))
         runs = zip(self._rules, self._by_function(outcomes), self._by_function(latency_s), strict=True)
         for function, (rule, outcome, seconds) in enumerate(runs):
-            is_slow = ((outcome != Outcome.WARM) | (seconds > limits_s[function]))[outcome != Outcome.COLD]
+            is_slow = ((outcome > Outcome.COLD) | (seconds > limits_s[function]))[self._counts[function]]
             starts = np.arange(0, len(is_slow) - min(LEAST_WINDOW, rule.window) + 1, rule.window)
             if len(starts):  # too short a rest joins the last window
                 sizes = np.diff(starts, append=len(is_slow))

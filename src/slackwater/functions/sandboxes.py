@@ -35,7 +35,8 @@ def start(f: Fleet, function: int, v: int, reserve_mib: float, rank: int, replac
     else:
         f.sandboxes[replaces].replaced_by = s
     box.has_timer = True
-    set_timer(f, SANDBOX_TIMERS + s, max(g.now_ns, vm.ready_ns) + kind.cold_start_ns)
+    ready_ns = max(g.now_ns, vm.ready_ns) + (kind.cold_start_ns if g.now_ns >= g.head_start_ns else 0)
+    set_timer(f, SANDBOX_TIMERS + s, ready_ns)
     refile(f, s)
     return int(s)
 

@@ -1,5 +1,6 @@
 """A plain table with a row for each call, in CSV or Parquet."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from slackwater.formats.tables.arrow import joined, to_arrow
 from slackwater.formats.tables.instants import instants
 from slackwater.formats.tables.numbers import NUMERAL, flags, numbers
 from slackwater.formats.tables.quantities import FINE_TIME, durations_s, spelling
-from slackwater.formats.tables.sheet import Column, Sheet
+from slackwater.formats.tables.sheet import Column, Sheet, key
 from slackwater.model.arrays import Floats
 from slackwater.model.functions import CallLog
 from slackwater.model.units import SECOND_MS, TIME
@@ -25,6 +26,7 @@ _NAMES = {
     "duration": ("duration", "run_time elapsed execution_time"),
     "async": ("async asynchronous is_async is_asynchronous",),
 }
+_COUNT = "sum|total|count|(num|numberof|total)?(call|invocation|request|execution)(s|s?count)"
 _UNITS: dict[str, Iterable[str]] = {"time": (*FINE_TIME.units, "utc"), "duration": FINE_TIME.units}
 
 
@@ -40,8 +42,10 @@ def read(source: Source) -> CallLog:
     for name in ("time", "function"):
         if name not in given:
             sheet.require(name)
-    if count := sheet.find("count calls invocations requests"):
-        count.refuse(numbers(count) != 1, "is not one call. Give a row for each call.")
+    for number, header in enumerate(sheet.headers):
+        if re.fullmatch(_COUNT, key(header)):
+            count = sheet.column(number, "")
+            count.refuse(numbers(count) != 1, "is not one call. Give a row for each call.")
     if (date := sheet.find("date")) and given["time"].matches(r"\d\d?:\d\d.*").any():
         given |= {"date": date, "time": given["time"].part(joined(date.text(), given["time"].values()))}
     functions, (at_s, start_ms) = given["function"].labels(), _times(given["time"])

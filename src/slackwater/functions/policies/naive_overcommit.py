@@ -32,4 +32,4 @@ class NaiveOvercommit:
 
 
 def by_usage_mib(view: FunctionsView, used_mib: Floats, margin: Floats | float) -> Floats:
-    return np.asarray(margin * view.functions.memory_mib + (1 - margin) * used_mib)
+    return np.asarray(view.functions.memory_mib - (1 - margin) * (view.functions.memory_mib - used_mib))

@@ -9,6 +9,7 @@ from slackwater.model.functions import Function
 
 FORMAT_VERSION = 1
 MAX_DRIFT_PCT = 10
+MAX_INTRUDING_CORES = 0.2
 MODELS = ("sharing_alone", "with_interference")
 COLUMNS = (
     *("name", "memory_mib", "used_mib", "cpu_s", "wait_s"),
@@ -93,8 +94,14 @@ class Calibration:
     checks: Sequence[Check]
 
     @property
+    def is_disturbed(self) -> bool:
+        """Waiting for a core would be taken for waiting on a dependency."""
+        spare_cores = self.machine.cpus - len(self.caps.pinned_to_cpus)
+        return self.background.other_cores + self.background.stolen_cores > spare_cores + MAX_INTRUDING_CORES
+
+    @property
     def is_accepted(self) -> bool:
-        return all(abs(drift) <= MAX_DRIFT_PCT for drift in self.drift_pct.values())
+        return not self.is_disturbed and all(abs(drift) <= MAX_DRIFT_PCT for drift in self.drift_pct.values())
 
     @property
     def interference_helps(self) -> bool:

@@ -42,6 +42,9 @@ def print_calibration(calibration: Calibration, console: Console) -> None:
 
 
 def rejection(calibration: Calibration) -> str:
+    if calibration.is_disturbed:
+        cores = calibration.background.other_cores + calibration.background.stolen_cores
+        return f"others used {cores:.1f} cores during the run. Run it again when the machine is idle."
     name, drift_pct = max(calibration.drift_pct.items(), key=lambda item: abs(item[1]))
     return (
         f"the latency of {name} alone changed by {drift_pct:+.1f}% during the run, and the limit is "
@@ -51,7 +54,7 @@ def rejection(calibration: Calibration) -> str:
 
 def _verdict(calibration: Calibration) -> str:
     if not calibration.is_accepted:
-        return "The fit is rejected, since the machine did not stay the same."
+        return "The fit is rejected, since the machine was busy, or did not stay the same."
     if calibration.interference_helps:
         return "Pressure and sensitivity predict better than CPU sharing alone, so the table has them."
     return "Pressure and sensitivity predict no better than CPU sharing alone, so the table has them as 0."

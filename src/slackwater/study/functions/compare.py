@@ -25,7 +25,7 @@ def compare_functions(
     platform, calls, sight = scenario.platform, scenario.workload.calls, _sight(scenario)
     plain = Simulation(replace(platform, incidents=()), calls, FirstFit(), sight)
     plain.run(partial(on_progress, "without overcommitment"))
-    judge = Judge(platform.rules, calls.function)
+    judge = Judge(platform.rules, calls.function, plain.outcomes)
     baselines_s = judge.percentiles_s(plain.outcomes, plain.latency_s)
     results = []
     for policy in scenario.policies:
@@ -76,7 +76,7 @@ def _against(first: FunctionsResult, result: FunctionsResult) -> FunctionsResult
 def _warnings(scenario: FunctionsScenario, results: list[FunctionsResult]) -> Iterator[str]:
     for each in results:
         if (failed := (each.requests_rejected + each.requests_killed) / each.requests) > _MANY_FAILED:
-            yield f"Under {each.name}, {failed:.1%} of the requests were rejected or killed."
+            yield f"Under {each.name}, {failed:.1%} of the requests were killed, or over `max_sandboxes`."
     if (
         judged := np.sum(results[0].functions["requests_judged"].to_numpy()) / results[0].requests
     ) < _FEW_JUDGED:

@@ -52,7 +52,6 @@ class VmKeys(Section):
     cores: float = Field(2, ge=0.1, le=4096)
     memory: Memory = 4096.0
     start_up: Seconds = 2.0
-    head_start: Seconds = 10.0
     power: PowerKeys | None = None
 
 
@@ -168,6 +167,7 @@ class FunctionsKeys(Section):
         list[FunctionKeys], WrapValidator(_or_named), WithJsonSchema({"type": ["array", "string"]})
     ] = Field([])
     calls: CallKeys
+    head_start: Seconds = 10.0
     keep_alive: Seconds = 600.0
     cold_start: Seconds = 0.5
     concurrency: Count = 1

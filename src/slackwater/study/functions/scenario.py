@@ -51,7 +51,7 @@ def build_functions(document: Document, readers: Readers) -> FunctionsScenario:
         workload = build_workload(keys.calls, table, list(map(platform.alone_s, table)), keys.seed, readers)
         _require_fit(workload.functions, platform)
         metered_s = workload.calls.length_s + workload.calls.slack_s
-        incidents = tuple(_incidents(keys.incidents, table, metered_s, keys.seed))
+        incidents = tuple(_incidents(keys.incidents, workload.functions, metered_s, keys.seed))
         grid = readers.grid(keys.grid) if keys.grid else None
         start_ms = _start_ms(keys, workload, grid, round(metered_s * SECOND_MS) + 1)
     except InputError as error:
@@ -93,8 +93,9 @@ def _platform(keys: FunctionsKeys, functions: tuple[Function, ...]) -> Platform:
     vm, rule = keys.vm, keys.rule
     return Platform(
         functions,
-        Vm(vm.cores, vm.memory, vm.start_up, vm.power.build() if vm.power else None, vm.head_start),
+        Vm(vm.cores, vm.memory, vm.start_up, vm.power.build() if vm.power else None),
         keep_alive_s=keys.keep_alive,
+        head_start_s=keys.head_start,
         caps_cpu=keys.cpu_cap == "by-memory",
         routes_to_newest=keys.routing == "newest",
         exponential_times=keys.times == "exponential",
@@ -120,14 +121,18 @@ def _require_fit(functions: Sequence[Function], platform: Platform) -> None:
 
 
 def _incidents(
-    listed: Sequence[IncidentKeys], table: Sequence[Function], for_s: float, seed: int
+    listed: Sequence[IncidentKeys], called: Sequence[Function], for_s: float, seed: int
 ) -> Iterator[Incident]:
-    dependencies = {function.dependency for function in table} - {""}
+    dependencies = {function.dependency for function in called} - {""}
     if sum(for_s / each.every if each.every else 1 for each in listed) > MAX_INCIDENTS:
         raise InputError(f"that is over the limit of {MAX_INCIDENTS:,} incidents.")
     for number, each in enumerate(listed):
         if each.dependency not in dependencies:
             raise InputError(f"incidents: {unknown('dependency', each.dependency, dependencies)}")
+        if (each.at or 0) >= for_s:
+            raise InputError(
+                f"an incident at {each.at:g} s would begin after the run, which lasts {for_s:g} s."
+            )
         random = np.random.default_rng([seed, 5, number])
         starts_s = (
             random.uniform(0, for_s, random.poisson(for_s / each.every)) if each.every else [each.at or 0]
@@ -153,15 +158,15 @@ def _assumptions(keys: FunctionsKeys, workload: Workload, grid: Grid | None, sta
     yield f"{len(calls.at_ns):,} calls go to {len(workload.functions):,} functions in {calls.length_s:,g} s."
     yield from workload.assumptions
     if not keys.functions:
-        yield "The sizes of owl-benchmark are the paper's. Its times are ours, measured on stand-ins."
+        yield "Seven sizes of owl-benchmark are from Owl's talk, and three recalled. Its times are ours."
     yield (
-        f"A VM has {vm.cores:g} cores and {vm.memory:,g} MiB, and starts in {vm.start_up:g} s "
-        f"(at once in the first {vm.head_start:g} s). "
+        f"A VM has {vm.cores:g} cores and {vm.memory:,g} MiB, and starts in {vm.start_up:g} s. "
         f"Unless a function says otherwise, a sandbox starts in {keys.cold_start:g} s, "
         f"and serves {keys.concurrency} at once. "
-        f"It is kept for {keys.keep_alive:,g} s. There are none at first, and starting one takes no CPU."
+        f"It is kept for {keys.keep_alive:,g} s. Starting one takes no CPU."
     )
-    yield "Rules compare warm requests with those of a run with no overcommitment and no incident."
+    yield f"The platform begins empty, so in the first {keys.head_start:g} s everything starts at once."
+    yield "Rules compare with a run with no overcommitment and no incident, and leave out its cold starts."
     if vm.power:
         power = vm.power.build()
         yield f"A VM draws {power.idle_w:g} to {power.peak_w:g} W until it is released. PUE: {keys.pue:g}."

@@ -28,8 +28,9 @@ class Owl:
         if not view.now_s:
             self._begin(view)
         options, monitor = self._options, self._monitor
-        self._limits.learn(view, ignored=monitor.functions)
-        is_popular = self._popularity.update(view) & self._limits.is_known
+        for function in self._limits.learn(view, ignored=monitor.functions):
+            self._profiles.forget(function, view.now_s)
+        is_popular = self._popularity.update(view) & self._limits.is_known & self._homes.may_gain(view)
         if options.monitoring:
             yield from monitor.step(view)
         if options.profiling:

@@ -14,14 +14,14 @@ from slackwater.functions.state import Rank, Zone
 from slackwater.model.arrays import Bools
 
 _WATCH_S = 30  # more, so that its usage is seen before it is overcommitted
-_FULL = 0.9  # a function that uses this much of its size is not worth moving
+_FULL = 0.9  # a function that uses or reserves this much of its size is left in the contention-free zone
 _BUSY = 0.5  # a parked sandbox that served for this much of a tick goes back
 
 
 class Homes:
     def __init__(self, view: FunctionsView, options: Options, profiles: Profiles) -> None:
         self._options, self._profiles, count = options, profiles, len(view.functions.names)
-        self._margin = np.full(count, options.margin)
+        self._margin = np.full(count, options.margin, float)
         self._zone, self._per_vm = np.full(count, Zone.CONTENTION_FREE), np.zeros(count, np.int64)
         self._reserve_mib = view.functions.memory_mib
         self._crowded: set[int] = set()  # VMs
@@ -35,16 +35,22 @@ class Homes:
     def move_home(self, sandbox: int, function: int) -> Move:
         return Move(int(sandbox), Zone(self._zone[function]), self._reserve_mib[function])
 
-    def reserve_more(self, function: int, vm: int) -> None:
+    def reserve_more(self, function: int, vm: int) -> str:
         """Half way to its whole size. That VM is then relieved of what no longer fits."""
         self._margin[function] = (1 + self._margin[function]) / 2
         self._to_relieve.add(vm)
+        return "reservation raised" if self._margin[function] < _FULL else "no longer overcommitted"
+
+    def may_gain(self, view: FunctionsView) -> Bools:
+        """By function: whether it leaves memory unused, and has not been hurt too often."""
+        return np.asarray(
+            (view.functions.peak_mib < _FULL * view.functions.memory_mib) & (self._margin < _FULL)
+        )
 
     def steer(self, view: FunctionsView, is_known: Bools, is_popular: Bools) -> Iterator[Steer]:
         per_vm = self._profiles.solo * is_popular
-        self._known_s[is_known] = self._known_s[is_known].clip(max=view.now_s)
-        leaves_room = view.functions.peak_mib < _FULL * view.functions.memory_mib
-        is_trusted = leaves_room & (view.now_s >= self._known_s + _WATCH_S)
+        self._known_s = np.where(is_known, self._known_s.clip(max=view.now_s), np.inf)
+        is_trusted = self.may_gain(view) & (view.now_s >= self._known_s + _WATCH_S)
         zone = np.where(is_trusted & self._options.overcommitment, Zone.USAGE_BASED, Zone.CONTENTION_FREE)
         profiled, peak_mib = per_vm > 0, view.functions.peak_mib
         used_mib = np.maximum(peak_mib, self._cpu.update(view)) if self._options.reserve_cpu else peak_mib

@@ -6,10 +6,11 @@ from collections.abc import Collection
 import numpy as np
 
 from slackwater.functions.protocol import Functions, FunctionsView, Requests
-from slackwater.functions.rules import LEAST_WINDOW, percentile_s
+from slackwater.functions.rules import LEAST_WINDOW, breaks, percentile_s
 from slackwater.model.arrays import Bools
 
 _ENOUGH = 200  # requests, after which a baseline stands
+_WELL_BELOW = 0.85
 
 
 class Limits:
@@ -17,6 +18,9 @@ class Limits:
         self._rules = functions.rules
         self._samples_s: defaultdict[int, list[float]] = defaultdict(list)
         self._is_learning = np.ones(len(self._rules), bool)
+        self._tallies = np.zeros(
+            (2, len(self._rules)), np.int64
+        )  # warm requests, and those near the baseline
         self.percentile = np.array([rule.percentile for rule in self._rules])
         self.baseline_s, self.limit_s = np.full((2, len(self._rules)), np.nan)
 
@@ -24,8 +28,9 @@ class Limits:
     def is_known(self) -> Bools:
         return np.asarray(~np.isnan(self.limit_s))
 
-    def learn(self, view: FunctionsView, ignored: Collection[int]) -> None:
-        """Those `ignored` are under suspicion, and may be slow wherever they run."""
+    def learn(self, view: FunctionsView, ignored: Collection[int]) -> list[int]:
+        """Those `ignored` may be slow anywhere. Returns the functions that it has unlearned."""
+        unlearned = self._unlearn(view.requests)
         requests, is_learning = view.requests, self._is_learning.copy()
         is_learning[list(ignored)] = False
         tells = requests.is_warm & ~requests.is_overcommitted & is_learning[requests.function]
@@ -40,6 +45,25 @@ class Limits:
             if len(samples_s) >= _ENOUGH:
                 self._is_learning[function] = False
                 del self._samples_s[function]
+        return unlearned
+
+    def _unlearn(self, requests: Requests) -> list[int]:
+        """A function that runs well below its baseline was measured during an incident."""
+        count, is_usual = (
+            len(self._rules),
+            requests.latency_s > _WELL_BELOW * self.baseline_s[requests.function],
+        )
+        self._tallies += [
+            np.bincount(requests.function[requests.is_warm & each], minlength=count)
+            for each in (True, is_usual)
+        ]
+        is_full = self._tallies[0] >= _ENOUGH
+        stale = np.flatnonzero(is_full & self.is_known & ~breaks(self.percentile, *self._tallies))
+        self._tallies[:, is_full | ~self.is_known] = 0
+        self.baseline_s[stale], self.limit_s[stale], self._is_learning[stale] = np.nan, np.nan, True
+        for function in stale.tolist():
+            self._samples_s.pop(function, None)
+        return list(stale.tolist())
 
     def are_slow(self, requests: Requests, tolerance: float = 1) -> Bools:
         """Cold starts never are. With less `tolerance`, the limit is nearer to the baseline."""

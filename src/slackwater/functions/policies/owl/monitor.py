@@ -113,9 +113,8 @@ class Monitor:
         if case.zone == Zone.PARKED:
             return "moved"
         if not self._homes.is_by_profile(case.function):
-            self._homes.reserve_more(case.function, case.vm)
-            return "moved; reservation raised; VM relieved"
+            return f"moved; {self._homes.reserve_more(case.function, case.vm)}"
         its_vms = [mix_of(profile.tolist()) for profile in view.vms.profile[view.vms.number == case.vm]]
         own = ((case.function, int(self._profiles.solo[case.function])),)
-        self._profiles.discard(next(filter(None, its_vms), own), view.now_s)
-        return "moved; profile discarded"
+        is_discarded = self._profiles.discard(next(filter(None, its_vms), own), view.now_s)
+        return "moved; profile discarded" if is_discarded else "moved"

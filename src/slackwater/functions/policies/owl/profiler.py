@@ -46,7 +46,7 @@ class Profiler:
             if not (goes_on and (yield from self._arrange(view, trial, compared))):
                 self._trials.remove(trial)
                 self._tried_s[tuple(trial.mix)] = view.now_s
-                for mix in trial.safe:
+                for mix in trial.safe if self._limits.is_known[list(trial.mix)].all() else ():
                     self._profiles.add(mix_of(mix), view.now_s)
 
     def _begin_trials(self, view: FunctionsView, is_popular: Bools) -> None:

@@ -46,13 +46,21 @@ class Profiles:
         if len(mix) == 1:
             self.solo[mix[0][0]] = mix[0][1]
 
-    def discard(self, mix: Mix, now_s: float) -> None:
+    def discard(self, mix: Mix, now_s: float) -> bool:
         """A function's own profile gives way to one with a sandbox less, down to no overcommitment."""
         (function, count), *others = mix
-        if mix in self._standing and (others or count > self.plain[function]):
+        if mix not in self._standing or not (others or count > self.plain[function]):
+            return False
+        self._news.append(replace(self._standing.pop(mix), discarded_s=now_s))
+        if not others:
+            self.add(((function, count - 1),), now_s)
+        return True
+
+    def forget(self, function: int, now_s: float) -> None:
+        """All that it is in."""
+        self.solo[function] = 0
+        for mix in [mix for mix in self._standing if function in dict(mix)]:
             self._news.append(replace(self._standing.pop(mix), discarded_s=now_s))
-            if not others:
-                self.add(((function, count - 1),), now_s)
 
     def take_news(self) -> list[Profile]:
         news, self._news = self._news, []

@@ -26,7 +26,7 @@ class Repacker:
             return
         self._due_s = view.now_s + self._options.repack_every_s
         profiles = [mix for mix in self._profiles.by_utilisation() if all(is_popular[f] for f, _ in mix)]
-        holdings = _at_rest(view, is_popular, compared)
+        holdings = _at_rest(view, is_popular & (self._profiles.solo > 0), compared)
         counts = {vm: Counter({f: len(boxes) for f, boxes in held.items()}) for vm, held in holdings.items()}
         unsafe = []
         for vm, held in counts.items():

@@ -87,6 +87,7 @@ def _policies(runs: _Runs) -> Experiment:
         column("Energy saving", "saving_pct", "saving"),
         column("Rules broken", _BROKEN, "percent"),
         column("Cold starts", "cold_start_pct", "percent"),
+        column("Rejected", "requests_rejected"),
         column("P95, s", "p95_latency_s"),
     ]
     zones = dict.fromkeys(zone for name in _MAIN for zone in runs[0][name]["vm_hours_by_zone"])
@@ -118,7 +119,7 @@ def _parts(runs: _Runs) -> Experiment:
         ]
     return Experiment(
         "What each part adds",
-        "The whole, less the same without that part, in percentage points. They do not add up.",
+        "The whole, less the same without that part, in points. Pairs and repacking need zones.",
         [Table("Points added", columns)],
         [
             Bars(
@@ -191,7 +192,7 @@ def _waiting(run: Measured) -> Experiment:
     )
     return Experiment(
         "Asynchronous calls",
-        "Not in the paper. Half of the calls may wait a quarter of the run, in Germany in June 2024.",
+        "Not in the paper. Half of the calls may wait a twelfth of the run, in Germany in June 2024.",
         [Table("Waiting", [Column("Waits", list(run), "text"), *columns])],
     )
 

@@ -58,7 +58,7 @@ def changes(usual: Keys) -> dict[str, Keys]:
 def waiting(calls: Keys, grid: str, hours: int) -> Keys:
     never = {"wait_for_room": False, "wait_for_clean_power": False}
     return hour(calls, 0) | {
-        "calls": calls | {"for": f"{hours}h", "asynchronous": "50%", "slack": f"{hours / 4}h"},
+        "calls": calls | {"for": f"{hours}h", "asynchronous": "50%", "slack": f"{hours / 12}h"},
         "grid": grid,
         "start": "2024-06-12T00:00Z",
         "policies": [
