@@ -32,13 +32,8 @@ lint: .venv/installed
 	$(BIN)/lint-imports
 
 benchmarks: .venv/installed .playground/installed
-	$(BIN)/python benchmarks/replay.py
-	$(BIN)/python benchmarks/planner.py
-	$(BIN)/python benchmarks/ledger.py
-	$(BIN)/python benchmarks/network.py
 	$(BIN)/pip install --quiet simfaas==0.2.2
-	$(BIN)/python benchmarks/functions.py
-	PYTHONPATH=tests $(BIN)/python benchmarks/held_pods.py
+	$(BIN)/python benchmarks/all.py $(ARGS)
 
 lock: .venv/installed
 	$(BIN)/pip install --quiet uv
