@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from playground.prometheus import prometheus, write
+from slackwater.live.cluster import PodInterval
 from slackwater.live.keys import KeplerKeys
 from slackwater.live.kubernetes.kepler import TIME_LIMIT_S, Kepler
 from slackwater.model.units import HOUR_MS, MINUTE_MS
@@ -28,7 +29,7 @@ def fill(url):
 if __name__ == "__main__":
     with TemporaryDirectory() as folder, prometheus(Path(folder)) as url:
         fill(url)
-        pods = [("ml", f"job-{n}", START_MS, START_MS + HOUR_MS - MINUTE_MS) for n in range(PODS)]
+        pods = [PodInterval("ml", f"job-{n}", START_MS, START_MS + HOUR_MS - MINUTE_MS) for n in range(PODS)]
         for _ in range(3):
             began_s, cpu_s = time.perf_counter(), time.process_time()
             found = [kwh for kwh in Kepler(KeplerKeys(prometheus=url)).measured_kwh(pods) if kwh]

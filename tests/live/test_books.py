@@ -155,11 +155,25 @@ def test_services_draw_power_but_are_no_jobs(rehearse):
     assert run_of(live).energy_kwh == pytest.approx(0.15)
 
 
+def test_the_measure_is_told_which_pods_have_gpus(rehearse):
+    asked = {}
+
+    def measure(pods):
+        asked.update({pod.namespace: pod.has_gpus for pod in pods})
+        return [None] * len(pods)
+
+    live = rehearse(FLAT, [Host("n1", "a", 4, gpus=1)], measure=measure)
+    live.submit("train", namespace="gpu", gpus=1)
+    live.submit("sort", namespace="cpu")
+    live.until(2).stop()
+    assert asked == {"gpu": True, "cpu": False}
+
+
 def test_measured_energy_replaces_the_model_and_is_marked(rehearse):
     def measure(pods):
         return [
             0.007 * (to_ms - from_ms) / 3.6e6 if space == "metered" else None
-            for space, _, from_ms, to_ms in pods
+            for space, _, from_ms, to_ms, _ in pods
         ]
 
     live = rehearse(FLAT, measure=measure)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from math import inf
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from slackwater.model.errors import InputError
 
@@ -74,6 +74,16 @@ class Stint:
     to_ms: int | None = None  # None while it runs
     share: float = 1.0  # of the job's cores, memory and GPUs
     pod: str | None = None  # its name, for finding its measured energy
+
+
+class PodInterval(NamedTuple):
+    """What a measurement of energy is asked for."""
+
+    namespace: str
+    name: str
+    from_ms: int
+    to_ms: int
+    has_gpus: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from typing import Protocol
 from filelock import FileLock, Timeout
 
 from slackwater.forecast.extras import require
-from slackwater.live.cluster import Cluster
+from slackwater.live.cluster import Cluster, PodInterval
 from slackwater.live.config import Config
 from slackwater.live.status import Status
 from slackwater.model import clock
@@ -24,8 +24,8 @@ class Platform(Protocol):
 
     def connect(self) -> Cluster: ...
 
-    def measured_kwh(self, pods: Sequence[tuple[str, str, int, int]]) -> list[float | None]:
-        """For each namespace, pod, from_ms and to_ms: its measured energy above idle, before PUE."""
+    def measured_kwh(self, pods: Sequence[PodInterval]) -> list[float | None]:
+        """For each pod: its measured energy above idle, before PUE."""
 
     def close(self) -> None: ...
 
@@ -64,7 +64,7 @@ class Slurm(LedgerLock):
 
         return SlurmCluster(self._config)
 
-    def measured_kwh(self, pods: Sequence[tuple[str, str, int, int]]) -> list[float | None]:
+    def measured_kwh(self, pods: Sequence[PodInterval]) -> list[float | None]:
         return [None] * len(pods)
 
 

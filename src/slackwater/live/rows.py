@@ -8,14 +8,14 @@ from typing import Any
 
 import pyarrow as pa
 
-from slackwater.live.cluster import Phase, Stint
+from slackwater.live.cluster import Phase, PodInterval, Stint
 from slackwater.live.fleet import Fleet
 from slackwater.live.roster import Job
 from slackwater.model.units import NEVER_MS
 
 Row = dict[str, Any]
-# For each namespace, pod, from_ms and to_ms: its energy above idle before PUE, if that was measured.
-Measure = Callable[[Sequence[tuple[str, str, int, int]]], list[float | None]]
+# For each pod: its energy above idle before PUE, if that was measured.
+Measure = Callable[[Sequence[PodInterval]], list[float | None]]
 
 _AS_ASKED = "key id submitted_ms requested_ms earliest_ms deadline_ms cores memory_mib gpus pausable"
 _NAMES = "name user account partition qos namespace"
@@ -61,7 +61,10 @@ def span_rows(
     parts: Sequence[tuple[Job, Stint]], fleet: Fleet, gpus: "GpuSlots", measure: Measure
 ) -> list[Row]:
     """Of stints that are cut to what is not recorded yet. Pods that share a host and a period make one."""
-    pods = [(job.request.namespace or "", s.pod or "", s.from_ms, s.to_ms or 0) for job, s in parts]
+    pods = [
+        PodInterval(job.request.namespace or "", s.pod or "", s.from_ms, s.to_ms or 0, job.request.gpus > 0)
+        for job, s in parts
+    ]
     rows: dict[tuple[int, ...], Row] = {}
     for (job, stint), kwh in zip(parts, measure(pods) if pods else [], strict=True):
         site, group, host = fleet.layout.place[stint.host]

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from live.statuses import NOON_MS, NOON_S
 from playground.prometheus import installed, prometheus, write
+from slackwater.live.cluster import PodInterval
 from slackwater.live.keys import KeplerKeys
 from slackwater.live.kubernetes import kepler
 from slackwater.live.kubernetes.kepler import Kepler
@@ -53,9 +54,10 @@ def url(tmp_path_factory):
         yield url
 
 
-def joules(url, *intervals, namespace="ml", **keys):
+def joules(url, *intervals, namespace="ml", has_gpus=False, **keys):
     pods = [
-        (namespace, pod, NOON_MS + 1000 * from_s, NOON_MS + 1000 * to_s) for pod, from_s, to_s in intervals
+        PodInterval(namespace, pod, NOON_MS + 1000 * from_s, NOON_MS + 1000 * to_s, has_gpus)
+        for pod, from_s, to_s in intervals
     ]
     energies_kwh = Kepler(KeplerKeys(prometheus=url, **keys)).measured_kwh(pods)
     return [kwh and round(kwh * 3.6e6, 3) for kwh in energies_kwh]
@@ -71,6 +73,14 @@ def test_zones_that_overlap_count_once(url):
         450e3,
         None,
     ]
+
+
+@live
+def test_a_pod_with_gpus_counts_as_measured_only_if_they_were(url):
+    write(url, [new(pod, steady(100)) for pod in ("read", "unread")])
+    write(url, [new("read", steady(300), None), old("all-in-one", steady(350))])
+    pods = [(pod, 610, 1610) for pod in ("read", "unread", "all-in-one")]
+    assert joules(url, *pods, has_gpus=True) == [400e3, None, 350e3]
 
 
 @live
@@ -213,7 +223,7 @@ def stand_in(*replies):
             server.shutdown()
 
 
-POD = ("ml", "pod", NOON_MS, NOON_MS + 600_000)
+POD = PodInterval("ml", "pod", NOON_MS, NOON_MS + 600_000)
 
 
 @pytest.mark.parametrize(

@@ -9,12 +9,12 @@ from threading import Thread
 
 import httpx
 
+from slackwater.live.cluster import PodInterval
 from slackwater.live.keys import KeplerKeys
 from slackwater.live.kubernetes import prometheus
 from slackwater.live.kubernetes.prometheus import STEP_MS, Counter, PrometheusError, Readings, any_of, quoted
 from slackwater.model.units import SECOND_MS, WATT_MS_PER_KWH
 
-PodInterval = tuple[str, str, int, int]  # namespace, name, from_ms and to_ms
 _Series = list[tuple[str, Readings]]  # each with the part of the host that it counts
 
 TIME_LIMIT_S = 5.0
@@ -49,14 +49,14 @@ class Kepler:
         energies_kwh = [found.get(pod) for pod in pods]
         if problem or any(kwh is not None for kwh in energies_kwh):
             self._report(problem)
-        elif any(to_ms - from_ms > _LONGEST_GAP_MS for *_, from_ms, to_ms in pods):
+        elif any(pod.to_ms - pod.from_ms > _LONGEST_GAP_MS for pod in pods):
             self._report("it has too few of Kepler's samples of these pods")
         return energies_kwh
 
     def _ask(
         self, pods: Sequence[PodInterval], found: dict[PodInterval, float | None], problems: list[str]
     ) -> None:
-        deadline_s, by_start = time.monotonic() + TIME_LIMIT_S, sorted(pods, key=lambda pod: pod[2])
+        deadline_s, by_start = time.monotonic() + TIME_LIMIT_S, sorted(pods, key=lambda pod: pod.from_ms)
         try:
             with prometheus.connect(self._keys.prometheus) as client:
                 for first in range(0, len(pods), _PODS_PER_QUERY):
@@ -73,7 +73,7 @@ class Kepler:
     def _series(
         self, client: httpx.Client, pods: Sequence[PodInterval], deadline_s: float
     ) -> dict[tuple[str, str], _Series]:
-        _, names, froms_ms, tos_ms = zip(*pods, strict=True)
+        _, names, froms_ms, tos_ms, _ = zip(*pods, strict=True)
         steps = range((min(froms_ms) - _LONGEST_GAP_MS) // STEP_MS, max(tos_ms) // STEP_MS + 1)
         by_pod = defaultdict(list)
         for labels, readings in prometheus.read(client, self._query(names), steps, deadline_s):
@@ -102,7 +102,7 @@ class Kepler:
         self._problem = problem
 
 
-def _energy_kwh(series: _Series, from_ms: int, to_ms: int) -> float | None:
+def _energy_kwh(series: _Series, from_ms: int, to_ms: int, has_gpus: bool) -> float | None:
     parts = defaultdict(list)
     seen_by = min(from_ms // STEP_MS + 1, to_ms // STEP_MS)  # what went before is another pod of this name
     for part, readings in series:
@@ -110,7 +110,9 @@ def _energy_kwh(series: _Series, from_ms: int, to_ms: int) -> float | None:
         if counter.ever_counted and max(readings) >= seen_by:
             parts[part].append(counter)
     for whole in _WHOLES:
-        if _covers(parts[whole[0]], from_ms, to_ms):
+        # Kepler reads GPUs only if told to, and without them most of such a pod's energy would be missed.
+        needed = (whole[0], _GPU) if has_gpus and _GPU in whole else whole[:1]
+        if all(_covers(parts[part], from_ms, to_ms) for part in needed):
             joules = sum(counter.rise(from_ms, to_ms) for part in whole for counter in parts[part])
             watt_ms = joules * SECOND_MS
             return watt_ms / WATT_MS_PER_KWH if watt_ms <= _MOST_POD_W * (to_ms - from_ms) else None

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from ctypes import c_bool
 
 from slackwater.live.children import SPAWN, Child
+from slackwater.live.cluster import PodInterval
 from slackwater.live.config import Config
 from slackwater.live.kubernetes.adapter import KubernetesCluster
 from slackwater.live.kubernetes.admission import Rules
@@ -48,7 +49,7 @@ class Kubernetes:
     def connect(self) -> KubernetesCluster:
         return KubernetesCluster(self._config, self._api, self._dry_run)
 
-    def measured_kwh(self, pods: Sequence[tuple[str, str, int, int]]) -> list[float | None]:
+    def measured_kwh(self, pods: Sequence[PodInterval]) -> list[float | None]:
         return self._kepler.measured_kwh(pods) if self._kepler else [None] * len(pods)
 
     def close(self) -> None:
