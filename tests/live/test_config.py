@@ -3,8 +3,10 @@ import sys
 
 import pytest
 
+from slackwater.live.cluster import Host
 from slackwater.live.config import load_config
 from slackwater.live.keys import Address
+from slackwater.live.layout import Layout
 from slackwater.model.errors import InputError
 
 SITES = "sites: [{name: a, grid: a.csv}]\n"
@@ -30,9 +32,25 @@ def test_addresses(tmp_path, written, address):
     assert loaded(tmp_path, f"{SITES}slurm:\nlisten: {written}").listen == Address(*address)
 
 
+@pytest.mark.parametrize("written", ["[green, low]", "green,low", "green, low"])
+def test_a_list_may_be_written_as_slurm_does(tmp_path, written):
+    assert loaded(tmp_path, f"{SITES}slurm:\n  qos: {written}").slurm.qos == ["green", "low"]
+
+
+@pytest.mark.parametrize(
+    ("names", "fast"),
+    [("n*", ["n01", "n1", "n12"]), ("n[01-16]", ["n01", "n12"]), ("n[1-2],gpu-?", ["gpu-a", "n1"])],
+)
+def test_hosts_are_named_by_patterns_or_slurms_ranges(tmp_path, names, fast):
+    config = loaded(tmp_path, f"slurm:\nsites: [{{name: a, grid: x, hosts: {{names: '{names}', speed: 2}}}}]")
+    layout = Layout(config, [Host(name, "a", 4) for name in ("gpu-a", "n01", "n1", "n12")])
+    assert (layout.groups[0][0].speed, layout.members[0][0]) == (2, fast)
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
+        ("slurm:\nsites: [{name: a, grid: x, hosts: {names: 'n[a-c]'}}]", "names: 'a-c' is not a range"),
         (SITES, "`kubernetes` and `slurm`"),
         (SITES + "slurm:\nkubernetes:", "`kubernetes` and `slurm`"),
         (SITES + "slurm:\npolicies: [planner]", "line 3.*'policy'"),

@@ -1,10 +1,13 @@
 """The keys of the file that `serve` reads. docs/live.md describes each."""
 
+from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from slackwater.formats.hosts.ranges import expand
 from slackwater.live.keys import Address, KubernetesKeys, Listen, LiveJobKeys, SlurmKeys
 from slackwater.model.errors import InputError, unknown
 from slackwater.model.units import HOUR_MS, MINUTE_MS
@@ -19,13 +22,28 @@ from slackwater.study.sections.supply import PriceKeys, SolarKeys
 SITE_NAME = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"  # it is the value of a label, or a node's feature
 
 
+def _host_list(written: str) -> str:
+    expand(written)
+    return written
+
+
 class LiveHostKeys(Section):
     """The cluster tells hosts' sizes. This adds what it cannot."""
 
-    names: str = "*"
+    names: Annotated[str, AfterValidator(_host_list)] = "*"
     power: PowerKeys | None = None
     gpu_power: PowerKeys | None = None
     speed: float = Field(1.0, ge=0.01, le=100)
+
+    def describes(self, host: str) -> bool:
+        names, patterns = self._names_and_patterns
+        return host in names or any(fnmatchcase(host, pattern) for pattern in patterns)
+
+    @cached_property
+    def _names_and_patterns(self) -> tuple[set[str], list[str]]:
+        """Brackets are Slurm's ranges. As a shell reads `n[01-16]`, it would match none of those hosts."""
+        names = set(expand(self.names))
+        return names, [name for name in names if "*" in name or "?" in name]
 
 
 class LiveSiteKeys(Section):

@@ -23,8 +23,13 @@ def _address(written: object) -> Address:
     return Address(match[1] or "127.0.0.1", int(match[2]))
 
 
+def _names(written: object) -> object:
+    """Slurm writes a list as `a,b`."""
+    return re.findall(r"[^,\s]+", written) if isinstance(written, str) else as_list(written)
+
+
 Listen = Annotated[Address, BeforeValidator(_address)]
-Names = Annotated[list[str], BeforeValidator(as_list)]
+Names = Annotated[list[str], BeforeValidator(_names)]
 
 
 class LiveJobKeys(Section):

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
 
 from slackwater.live.cluster import Host
 from slackwater.live.config import Config, LiveHostKeys, LiveSiteKeys
@@ -64,7 +63,7 @@ def _alike(site: LiveSiteKeys, hosts: Sequence[Host]) -> list[tuple[LiveHostKeys
     described = [*site.hosts, _AS_GUESSED]
     kinds: dict[tuple[int, float, float, int, tuple[str, ...]], list[Host]] = defaultdict(list)
     for host in sorted(hosts, key=lambda host: host.name):
-        entry = next(n for n, keys in enumerate(described) if fnmatchcase(host.name, keys.names))
+        entry = next(n for n, keys in enumerate(described) if keys.describes(host.name))
         kinds[entry, host.cores, host.memory_mib, host.gpus, host.partitions].append(host)
     return [(described[kind[0]], kinds[kind]) for kind in sorted(kinds)]
 
