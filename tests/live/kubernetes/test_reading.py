@@ -1,13 +1,15 @@
 """What is read from objects, with no cluster."""
 
 import json
+import threading
 
 import pytest
 
 from live.kubernetes.harbour import job, pod
 from slackwater.live.keys import KubernetesKeys, LiveJobKeys
-from slackwater.live.kubernetes import affinity, extender, gists, marks, schedules
+from slackwater.live.kubernetes import affinity, extender, gists, marks, mirror, schedules
 from slackwater.live.kubernetes.admission import Rules, admit
+from slackwater.live.kubernetes.api import PODS, ApiError
 from slackwater.live.kubernetes.bulletin import BULLETIN, Bulletin, bulletin_of
 from slackwater.live.kubernetes.nodes import Nodes
 from slackwater.model.units import HOUR_MS, MINUTE_MS, format_instant, parse_instant_ms
@@ -176,3 +178,26 @@ def test_the_extender_lets_an_overdue_pod_pass():
     call = {"Pod": held, "Nodes": None, "NodeNames": ["a-1"]}
     assert extender.filtered(call, HOLDING, NOW_MS - 1)["NodeNames"] == []
     assert extender.filtered(call, HOLDING, NOW_MS) == {"NodeNames": ["a-1"]}
+
+
+@pytest.mark.parametrize(("status", "resumed_from"), [(429, "1"), (410, "2")])
+def test_a_busy_server_is_not_asked_to_list_all_again(monkeypatch, status, resumed_from):
+    monkeypatch.setattr(mirror, "_PAUSE_S", 0)
+    versions, watched, stopped = iter("12"), [], threading.Event()
+
+    class Refusing:
+        def pages(self, _collection):
+            return [{"metadata": {"resourceVersion": next(versions)}, "items": []}]
+
+        def get(self, _collection, limit):
+            return {}
+
+        def watch(self, _collection, version):
+            watched.append(version)
+            if watched[1:]:
+                stopped.set()
+            raise ApiError("", status)
+
+    mirror.Mirror(Refusing(), PODS, dict, stopped)
+    assert stopped.wait(10)
+    assert watched == ["1", resumed_from]

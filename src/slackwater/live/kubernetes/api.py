@@ -17,7 +17,7 @@ Object = dict[str, Any]
 
 PODS, NODES, NAMESPACES = "/api/v1/pods", "/api/v1/nodes", "/api/v1/namespaces"
 JOBS, CRON_JOBS = "/apis/batch/v1/jobs", "/apis/batch/v1/cronjobs"
-NOT_FOUND, CONFLICT, GONE, INVALID = 404, 409, 410, 422
+NOT_FOUND, CONFLICT, GONE, INVALID, BUSY = 404, 409, 410, 422, 429
 
 _PAGE = 250
 _TIMEOUT_S = 10

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from slackwater.live.kubernetes.api import GONE, Api, ApiError, Object
+from slackwater.live.kubernetes.api import BUSY, GONE, Api, ApiError, Object
 
 _Gist = TypeVar("_Gist")
 _PAUSE_S = 1.0
@@ -42,7 +42,9 @@ class Mirror(Generic[_Gist]):
                 version = self._watch(version) if version else self._list()
             except Exception as error:
                 status = error.status if isinstance(error, ApiError) else None
-                version = version if status == 0 else None  # with no answer, it may still be good
+                version = (
+                    version if status in (0, BUSY) else None
+                )  # it may still be good, and lists are costly
                 if status == GONE:
                     _log.info("A watch has expired, so all is listed again.", extra={"of": self._collection})
                 else:
