@@ -127,6 +127,12 @@ def test_a_plus_is_a_lower_bound_that_another_line_may_raise(write):
     assert "smallest size" in inventory.assumptions[-1]
 
 
+def test_a_future_host_counts_once_it_has_joined(write):
+    states = enumerate(["FUTURE", "IDLE+DYNAMIC_FUTURE"], 1)
+    text = "".join(f"NodeName=n{n} CPUTot={n} RealMemory=8 State={s} Partitions=a\n" for n, s in states)
+    assert read_hosts(write(text)).groups == (Machines(1, 2, 8, 0, ("a",)),)
+
+
 def test_scontrol_leaves_out_hosts_in_no_partition_and_reserved_cores(write):
     inventory = read_hosts(
         write(

@@ -91,7 +91,14 @@ def test_a_node_belongs_to_the_site_among_its_features(hosts):
 
 @pytest.mark.parametrize(
     ("state", "up"),
-    [("idle~", True), ("powered_down", True), ("allocated+", True), ("drained", False), ("idle*", False)],
+    [
+        ("idle~", True),
+        ("powered_down", True),
+        ("allocated+", True),
+        ("drained", False),
+        ("idle*", False),
+        ("mixed$", False),
+    ],
 )
 def test_with_one_site_every_node_belongs_and_a_sleeping_one_is_up(state, up):
     assert [host.up for host in sinfo.parse(f"n4|main|2|1|(null)|{state}|(null)", ["home"])] == [up]

@@ -44,7 +44,7 @@ class SlurmCensus(Census):
         gpus, state = count_gpus(gres), state.lower()
         memory_mib = 0 if memory_mib == _UNSET_MEMORY_MIB else memory_mib
         for name in names:
-            if re.search("future|futr", state):
+            if re.search("(?<!_)future|futr", state):  # DYNAMIC_FUTURE marks one that has joined since
                 self.leave_out(name, "not yet installed")
             elif partitions is not None and not partitions:
                 self.leave_out(name, "in no partition")

@@ -10,7 +10,8 @@ from slackwater.live.cluster import ClusterError, Host
 from slackwater.live.slurm.commands import run
 
 _UNSET_MEMORY_MIB = 1
-_CLOSED = re.compile(r"(?<![a-z_])down|drain|fail|maint|inval|unknown|\*")  # a node that is off can wake
+# A node that is off can wake. `*` is one that does not answer, and `$` a busy one in maintenance.
+_CLOSED = re.compile(r"(?<![a-z_])down|drain|fail|maint|inval|unknown|[*$]")
 
 
 def list_hosts(sites: Sequence[str]) -> list[Host]:
