@@ -172,6 +172,12 @@ def test_of_exports_appended_to_each_other_the_latest_tells(write):
     assert (len(log), log.skipped) == (1, {"repeat of an earlier row": 1})
 
 
+def test_a_job_stands_in_for_a_pod_that_went_before_its_end_was_exported(write):
+    earlier = listed(job({"active": 1}), pod(phase="Running", owner="Job", ends=()))
+    log = read_jobs(write(earlier + listed(job({"completionTime": at(30), "succeeded": 1}))))
+    assert (log.id.to_pylist(), list(log.duration_ms)) == (["ml/train"], [30 * MINUTE_MS])
+
+
 def test_one_object_and_the_apis_own_list_are_read(write):
     bare = {key: value for key, value in pod().items() if key not in ("kind", "apiVersion")}
     for document in (pod(), [pod()], {"kind": "PodList", "apiVersion": "v1", "items": [bare]}):

@@ -44,7 +44,15 @@ def read_log(origin: Origin, listed_pods: list[Json], listed_jobs: list[Json]) -
     rows = [_Row(cause=REPEATED)] * (len(listed_pods) + len(listed_jobs) - len(pods) - len(jobs))
     owners = {key: _owner(pod) for key, pod in pods.items()}
     present = Counter(owners.values())
-    stand_ins = {key for key, job in jobs.items() if present[key] < max(_pods_made(job), 1)}
+    # Of appended exports, the last that lists a pod may be from before its end.
+    succeeded = Counter(
+        owners[key] for key, pod in pods.items() if pod["status"]["phase"].text() == "Succeeded"
+    )
+    stand_ins = {
+        key
+        for key, job in jobs.items()
+        if present[key] < max(_pods_made(job), 1) or succeeded[key] < job["status"]["succeeded"].count()
+    }
     for key, pod in pods.items():
         owner = jobs.get(owners[key], Json(origin, None))
         runs = "pod counted with its Job" if owners[key] in stand_ins else kubernetes_runs.of_pod(pod)
