@@ -155,6 +155,9 @@ def test_doubtful_values_are_refused(read_hours, hours, values, header, message)
     [
         ("Time (CET),value\n2024-01-01 00:00,10\n2024-01-01 01:00,10\n", "not UTC"),
         ("time,timezone,value\n2024-01-01 00:00,CET,10\n2024-01-01 01:00,CET,10\n", "not UTC"),
+        ("datetime_beginning_ept,value\n2024-01-01 00:00,10\n2024-01-01 01:00,10\n", "not UTC"),
+        ("All times are CET\ntime,value\n2024-01-01 00:00,10\n2024-01-01 01:00,10\n", "title says 'CET'"),
+        ("Zone: Asia/Tokyo\ntime,value\n2024-01-01 00:00,10\n2024-01-01 01:00,10\n", "'Asia/Tokyo'"),
         ("hour,value\n0,10\n1,10\n", "not a date"),
         ("time,value\n2024-01-01,10\n,10\n", "line 3.*not a date"),
     ],
@@ -162,6 +165,12 @@ def test_doubtful_values_are_refused(read_hours, hours, values, header, message)
 def test_doubtful_times_are_refused(write, text, message):
     with pytest.raises(InputError, match=message):
         read_grid(write(text))
+
+
+@pytest.mark.parametrize("top", ["Saved at 10:00 CET\ntime (UTC)", "Europe est. in ct/kWh UTC+00:00\ntime"])
+def test_a_title_need_not_be_about_the_times(write, top):
+    grid = read_grid(write(f"{top},value\n1970-01-02 00:00,10\n1970-01-02 01:00,10\n"))
+    assert grid.g_per_kwh.from_ms == 86_400_000
 
 
 @pytest.mark.parametrize(

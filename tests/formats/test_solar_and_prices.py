@@ -57,6 +57,7 @@ def test_plain_solar(write, text):
         ("price (EUR ct/kWh)", 25, "EUR"),
         ("c€/kWh", 25, "€"),
         ("Zone C (EUR/MWh)", 250, "EUR"),
+        ("Price (EUR/MWhe)", 250, "EUR"),
         ("price per MWh", 250, ""),
     ],
 )
@@ -78,6 +79,9 @@ def test_a_bridged_gap_is_stated(write):
         (read_solar, table("solar_kwh", 1, 2), "W or kW"),
         (read_solar, table("solar (kW h)", 1, 2), "W or kW"),
         (read_solar, table("solar (kW/kWp)", 1, 2), "W or kW"),
+        (read_solar, table("solar (W/Wp)", 1, 2), "W or kW"),
+        (read_solar, table("solar (kW/MW)", 1, 2), "W or kW"),
+        (read_solar, table("solar kW per MW", 1, 2), "W or kW"),
         (read_solar, table("a_kw,b_kw", "1,2", "1,2"), "2 columns"),
         (read_solar, table("pv_kw", 0, -2), "line 3.*negative"),
         (read_solar, PVGIS.replace("time,P", "time,Gb(i)"), "tick 'PV power'"),

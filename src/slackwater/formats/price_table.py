@@ -14,7 +14,7 @@ _CODES = "aud|brl|cad|chf|cny|czk|dkk|eur|gbp|huf|inr|jpy|krw|mxn|nok|nzd|pln|ro
 _CURRENCY = rf"\b(?:{_CODES})\b|[€$£¥₹]"
 _HUNDREDTHS = r"\b(ct|cents?|pence|[oöø]re|[cp](?=( [€$])?( per)? [km]wh))\b|¢"  # not the C of 'zone C'
 _PRICE = r"price|cost|tariff"
-_PER = r" ?(?:per )?\b([km]wh)\b"
+_PER = r" ?(?:per )?\b([km]wh)e?\b"
 
 
 def recognises(source: Source) -> bool:

@@ -13,6 +13,7 @@ from slackwater.model.signal import Solar
 from slackwater.model.units import counted
 
 _UNIT = r"\b(k|kilo|m|mega)? ?w(?:atts?)?\b(?! (h|hours?|p|(per |sq )?(m2?|kwp))\b)"  # not W/m2, nor kW h
+_PER_RATED = r"(?i)w[ _]*(/|per)[ _]*[km]?w"  # kW/MW
 _WATTS = {"": 1, "k": 1e3, "m": 1e6}
 _SOLAR = r"solar|\bpv|panel"
 _NOT_OUTPUT = r"consum|load|demand|usage|import|export|grid|wind|batter"
@@ -47,6 +48,6 @@ def read(source: Source) -> Solar:
 
 def _power_columns(sheet: Sheet) -> list[Column]:
     """Those that name the panels are preferred to other powers."""
-    units = (re.search(_UNIT, words(header)) for header in sheet.headers)
+    units = (None if re.search(_PER_RATED, h) else re.search(_UNIT, words(h)) for h in sheet.headers)
     found = [sheet.column(n, (unit[1] or "")[:1]) for n, unit in enumerate(units) if unit]
     return [column for column in found if re.search(_SOLAR, words(column.header))] or found

@@ -11,16 +11,17 @@ from slackwater.formats.tables.sheet import Column, words
 from slackwater.model.arrays import Floats
 from slackwater.model.units import counted
 
-_OTHER_ZONE = (
-    r"\b(local|[cew]es?t|[ecmp][sd]?t|[bijk]st|a[ecw][sd]t|europe|america|asia|(utc|gmt) 0?[1-9]\d*)\b"
-)
+_ABBREVIATIONS = "[CEW]ES?T|MES?Z|[ECMP][SDP]T|[ABHIJK]ST|(A[ECKW]|NZ)[SD]T|SAST|BRT|HKT|SGT|MSK"
+_CONTINENTS = "Africa|America|Asia|Australia|Europe|Pacific"
+_ZONE_IN_HEADER = rf"(?i)\b({_ABBREVIATIONS}|{_CONTINENTS}|local|[ecmp]t|(utc|gmt) 0?[1-9]\d*)\b"
+_ZONE_IN_TITLE = rf"\b(({_ABBREVIATIONS})\b|({_CONTINENTS})/\w+|(?i:local time|(utc|gmt) ?[-+]0?[1-9]\d?))"
 
 
 def to_utc_ms(column: Column, wall_ms: Floats) -> Floats:
     """For the cells that name no zone, read as if in UTC. NaN stays NaN."""
     header, zone = words(column.header), column.sheet.origin.hints.zone()
     stated = column.sheet.find("time_zone tz utc_offset")
-    elsewhere = re.search(_OTHER_ZONE, header) or (
+    elsewhere = re.search(_ZONE_IN_HEADER, header) or (
         stated and not matches(stated.text(), r"(etc/)?utc|gmt|z|[+:0]+").all()
     )
     if not elsewhere and (column.unit == "utc" or re.search("utc|gmt", header)):
@@ -31,6 +32,11 @@ def to_utc_ms(column: Column, wall_ms: Floats) -> Floats:
         raise column.error(
             "the times are not UTC and have no offset. "
             "Write them like 2024-05-01T16:30+02:00, or give a job log its --timezone."
+        )
+    if not stated and (named := re.search(_ZONE_IN_TITLE, column.sheet.title)):
+        raise column.error(
+            f"the times have no offset, and the title says {named[0][:60]!r}. Write them like "
+            "2024-05-01T16:30+02:00, put UTC in their header if they are, or give a job log its --timezone."
         )
     column.assume("times without a zone are taken as UTC.")
     return wall_ms
