@@ -11,6 +11,7 @@ from slackwater.formats.hosts import census
 from slackwater.formats.hosts.ranges import expand
 from slackwater.model.errors import InputError
 from slackwater.model.inventory import Machines
+from slackwater.study.sections.hosts import with_guessed_power
 
 CLUSTER = {
     Machines(1, 8, 32000, 0, ("batch", "debug")),
@@ -213,3 +214,11 @@ def test_damage_is_read_or_refused(tmp_path_factory, form, data):
     with suppress(InputError):
         summary = json.loads(json.dumps(describe(path), allow_nan=False))
         assert all(group["count"] > 0 and group["cores"] > 0 for group in summary["groups"])
+
+
+def test_slices_of_gpus_draw_a_slice_of_their_power(tmp_path):
+    (tmp_path / "hosts.txt").write_text(
+        "NODELIST CPUS GRES\nn1 8 gpu:a100_1g.10gb:8,gpu:3g.40gb:2,gpu:a100:1\n"
+    )
+    (group,) = with_guessed_power(read_hosts(tmp_path / "hosts.txt").groups)
+    assert (group.gpus, group.gpus * group.gpu_power.peak_w) == (11, pytest.approx(3 * 300))

@@ -72,3 +72,8 @@ def test_every_rule_that_names_sites_binds_and_does_not_hide_later_rules():
 def test_rules_must_leave_each_job_a_site_that_exists(named, message):
     with pytest.raises(InputError, match=message):
         scenario([job()], site(), site(name="b"), jobs={"rules": [{"sites": name} for name in named]})
+
+
+def test_names_may_be_listed_as_slurm_lists_them():
+    jobs = [job(partition=name) for name in ("gpu", "cpu", "long")]
+    assert flexible(jobs, rules=[{"partition": "gpu, cpu", "critical": True}]) == [False, False, True]

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from slackwater.model.errors import InputError
 from slackwater.model.units import DAY_MS, MINUTE_MS, SECOND_MS
-from slackwater.study.keys import Duration, File, Interval, Section, Share, as_list
+from slackwater.study.keys import Duration, File, Interval, Names, Section, Share
 
 
 class Address(NamedTuple):
@@ -23,13 +23,7 @@ def _address(written: object) -> Address:
     return Address(match[1] or "127.0.0.1", int(match[2]))
 
 
-def _names(written: object) -> object:
-    """Slurm writes a list as `a,b`."""
-    return re.findall(r"[^,\s]+", written) if isinstance(written, str) else as_list(written)
-
-
 Listen = Annotated[Address, BeforeValidator(_address)]
-Names = Annotated[list[str], BeforeValidator(_names)]
 
 
 class LiveJobKeys(Section):

@@ -16,6 +16,7 @@ class Machines:
     memory_mib: float = inf
     gpus: int = 0
     partitions: tuple[str, ...] = ()  # none means all
+    gpu_share: float = 1.0  # of a whole GPU, in each of `gpus`, on average
 
 
 @dataclass(frozen=True)

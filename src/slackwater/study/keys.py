@@ -78,6 +78,15 @@ def as_list(written: object) -> object:
     return written if isinstance(written, list) else [written]
 
 
+def _as_names(written: object) -> object:
+    """Slurm writes a list as `a,b`."""
+    return (
+        [name.strip() for name in written.split(",") if name.strip()]
+        if isinstance(written, str)
+        else as_list(written)
+    )
+
+
 def by_name(members: type[IntEnum]) -> dict[str, Any]:
     return {member.name.lower().replace("_", "-"): member for member in members}
 
@@ -87,6 +96,7 @@ def one_of(what: str, names: Collection[str]) -> BeforeValidator:
 
 
 File = Annotated[Path, BeforeValidator(resolve_path)]
+Names = Annotated[list[str], BeforeValidator(_as_names)]
 Duration = Annotated[int, BeforeValidator(units.parse_duration_ms)]
 Interval = Annotated[Duration, Field(ge=units.SECOND_MS)]
 Instant = Annotated[int, BeforeValidator(units.parse_instant_ms)]

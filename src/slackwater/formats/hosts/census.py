@@ -21,6 +21,7 @@ class Census:
         self._sizes: dict[str, _Size] = {}
         self._partitions: dict[str, list[str]] = {}
         self._left_out: dict[str, str] = {}
+        self.gpu_shares: dict[str, float] = {}  # by host, if its GPUs are slices
 
     def add(self, name: str, cores: float, memory_mib: float, gpus: int, *partitions: str) -> None:
         """A memory of 0 is not known. Where listings differ, the smaller was only a lower bound."""
@@ -50,11 +51,12 @@ class Census:
                 f"memory sets no limit on {counted(unknown, 'host')}, for which none is given."
             )
         alike = Counter(
-            (size, tuple(sorted({*self._partitions[name]}))) for name, size in self._sizes.items()
+            (size, tuple(sorted({*self._partitions[name]})), self.gpu_shares.get(name, 1.0))
+            for name, size in self._sizes.items()
         )
         groups = tuple(
-            Machines(count, float(cores), float(memory_mib) or inf, gpus, partitions)
-            for ((cores, memory_mib, gpus), partitions), count in alike.items()
+            Machines(count, float(cores), float(memory_mib) or inf, gpus, partitions, share)
+            for ((cores, memory_mib, gpus), partitions, share), count in alike.items()
         )
         return Inventory(groups, self.origin.path.name, format, platform, tuple(self.origin.assumptions))
 

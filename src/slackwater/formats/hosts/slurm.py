@@ -14,6 +14,8 @@ COMMAND = "sinfo --all --Node --format '%N|%P|%c|%m|%G|%T' > hosts.txt"
 
 _UNSET_MEMORY_MIB = 1  # what Slurm gives a host without RealMemory
 
+_MIG = re.compile(r"\bgpu:(?:[\w-]*_)?([1-6])g\.\d+gb[^:,]*:(\d{1,6})")  # as in gpu:a100_3g.40gb:2
+
 
 class SlurmCensus(Census):
     def __init__(self, origin: Origin) -> None:
@@ -42,6 +44,10 @@ class SlurmCensus(Census):
     ) -> None:
         """`partitions` is None if the list does not tell them."""
         gpus, state = count_gpus(gres), state.lower()
+        if lacking := sum(
+            int(count) * (1 - int(sevenths) / 7) for sevenths, count in _MIG.findall(gres.lower())
+        ):
+            self.gpu_shares |= dict.fromkeys(names, 1 - lacking / gpus)
         memory_mib = 0 if memory_mib == _UNSET_MEMORY_MIB else memory_mib
         for name in names:
             if re.search("(?<!_)future|futr", state):  # DYNAMIC_FUTURE marks one that has joined since

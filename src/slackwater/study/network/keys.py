@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from slackwater.model import units
 from slackwater.network.datacenter import LONGEST_S
-from slackwater.study.keys import File, Instant, Section, Share, Watts, as_list, fine_s, one_of
+from slackwater.study.keys import File, Instant, Names, Section, Share, Watts, as_list, fine_s, one_of
 from slackwater.study.sections.hosts import PowerKeys
 from slackwater.study.sections.policy import PolicyKeys
 
@@ -36,7 +36,6 @@ Bytes = Annotated[
     int, BeforeValidator(lambda written: round(units.SIZE.parse(written) * 2**20)), Field(le=10**11)
 ]
 Rate = Annotated[float, BeforeValidator(_bits_per_s), Field(ge=1e3, le=1e13)]
-Names = Annotated[list[str], BeforeValidator(as_list)]
 
 
 class LinkKeys(Section):

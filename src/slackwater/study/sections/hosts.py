@@ -166,7 +166,9 @@ def with_guessed_power(machines: Sequence[Machines], scales: Sequence[float] = (
             ),
             memory_mib=each.memory_mib,
             gpus=each.gpus,
-            gpu_power=PowerModel(Curve.LINEAR, 50 * scale, 300 * scale) if each.gpus else None,
+            gpu_power=PowerModel(Curve.LINEAR, 50 * scale * each.gpu_share, 300 * scale * each.gpu_share)
+            if each.gpus
+            else None,
             partitions=each.partitions,
         )
         for each, scale in zip(machines, scales or repeat(1.0), strict=False)

@@ -4,19 +4,18 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Annotated, Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from slackwater.model.arrays import Bools, Ints
 from slackwater.model.errors import InputError, unknown
 from slackwater.model.jobs import JobLog, Labels
 from slackwater.model.units import UNKNOWN
-from slackwater.study.keys import Duration, Section, as_list
+from slackwater.study.keys import Duration, Names, Section
 
 _Amount = TypeVar("_Amount", int, float)
-_Names = Annotated[list[str], BeforeValidator(as_list)]
 _LABELS = ("partition", "qos", "user", "account", "namespace")
 _SIZES = {"cores": "cores", "gpus": "gpus", "hosts": "hosts", "requested": "requested_ms"}
 _SOMEONE_WAITS = re.compile(r"debug|interactive|jupyter|(?<![a-z])(dbg|dev|devel|test|testing|ood)(?![a-z])")
@@ -32,18 +31,18 @@ class _RangeKeys(Section, Generic[_Amount]):
 
 
 class RuleKeys(Section):
-    partition: _Names | None = None
-    qos: _Names | None = None
-    user: _Names | None = None
-    account: _Names | None = None
-    namespace: _Names | None = None
+    partition: Names | None = None
+    qos: Names | None = None
+    user: Names | None = None
+    account: Names | None = None
+    namespace: Names | None = None
     cores: _RangeKeys[float] | None = None
     gpus: _RangeKeys[float] | None = None
     hosts: _RangeKeys[float] | None = None
     requested: _RangeKeys[Duration] | None = None
     critical: bool | None = None
     slack: Duration | None = None
-    sites: _Names | None = Field(None, min_length=1)
+    sites: Names | None = Field(None, min_length=1)
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
