@@ -46,4 +46,4 @@ def result(name, vm_hours, rule_violation_pct=0, **more):
 
 
 def against_100_hours(*rivals, **baseline):
-    return FunctionsComparison("By hand", (result("a", 100, **baseline), *rivals), None, ())
+    return FunctionsComparison(title="By hand", results=(result("a", 100, **baseline), *rivals), grid=None, assumptions=())
