@@ -3,10 +3,14 @@ TORCH ?= torch==2.13.0
 BIN := .venv/bin
 TESTS ?= -m "not browser and not dask and not install and not live and not models and not real_data"
 
-.PHONY: demo test test-live test-models playground lint benchmarks lock
+.PHONY: demo docs test test-live test-models playground lint benchmarks lock
 
 demo: .venv/installed
 	$(BIN)/slackwater demo
+
+docs: .venv/installed
+	$(BIN)/mkdocs build --strict
+	@echo "The manual is at out/manual/index.html"
 
 # The demo compiles the kernels first, so that the test workers do not each do it.
 test: .venv/installed

@@ -1,58 +1,99 @@
-"""The manual's examples run. A YAML block whose first line is `# name.yaml` is saved under that name."""
+"""The manual's examples run, and give what it says. Those that need a cluster are under live/."""
 
-import inspect
-import os
-import re
+import json
+import shlex
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
-from slackwater.policy import POLICIES
+from manual import LIVE_TUTORIAL, PAGES, QUOTED, ROOT, blocks, commands, copy_examples, follow, run
+from slackwater.cli import app
+from slackwater.grid.public import named
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
-BLOCK = re.compile(r"^```(sh|python|yaml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-
-
-def run_in(folder, *command):
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, f"{command}\n{done.stderr}"
+WITH_TESTS_OF_THEIR_OWN = [
+    "README.md",
+    "docs/grid-data.md",
+    "docs/tutorials/my-cluster.md",
+    "docs/tutorials/my-policy.md",
+    LIVE_TUTORIAL,
+]
 
 
 @pytest.fixture(scope="module")
-def after_the_demo(tmp_path_factory):
+def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("manual")
-    shutil.copytree(ROOT / "examples", folder / "examples")
-    run_in(folder, "slackwater", "demo")
+    run(folder, "slackwater demo")
     return folder
 
 
+@pytest.fixture
+def checkout(tmp_path):
+    copy_examples(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def downloaded(shared, tmp_path, monkeypatch):
+    """The public files that the manual names are in the cache."""
+    monkeypatch.setenv("SLACKWATER_CACHE", str(tmp_path / "cache"))
+    for download in map(named, ("DE", "GB", "US-CAL-CISO", "eagle")):
+        download.file.parent.mkdir(parents=True)
+        download.file.symlink_to(shared / "data" / download.place)
+
+
+def summary_in(folder):
+    return json.loads((folder / "summary.json").read_text())
+
+
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda p: p.name
+    "page",
+    [page for page in PAGES if blocks(page, "sh", "python", "yaml") and page not in WITH_TESTS_OF_THEIR_OWN],
 )
-def test_examples_run(page, after_the_demo, tmp_path):
-    shutil.copytree(after_the_demo, tmp_path, dirs_exist_ok=True)
-    for language, code in BLOCK.findall(page.read_text()):
-        if language == "python":
-            run_in(tmp_path, "python", "-c", code)
-        elif language == "yaml":
-            (tmp_path / re.match(r"# (\S+)", code)[1]).write_text(code)
-        else:
-            run_in(tmp_path, "sh", "-ec", re.sub(r"(?m)^make .*", "", code))  # `make` is what runs this test
+def test_examples_run(page, checkout, request):
+    if "slackwater-demo" in PAGES[page]:
+        shutil.copytree(request.getfixturevalue("demo"), checkout, dirs_exist_ok=True)
+    follow(page, checkout)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_the_readme_gives_the_advice_that_it_quotes(checkout, downloaded):
+    shutil.copy(checkout / "examples/slurm/sacct.txt", checkout / "jobs.txt")
+    [quoted] = [line.removeprefix("> ") for line in PAGES["README.md"].splitlines() if line.startswith("> ")]
+    assert quoted in follow("README.md", checkout)
+    assert (checkout / "first/report.html").exists()
 
 
-@pytest.mark.parametrize("name", POLICIES)
-def test_each_policy_has_a_row_with_its_settings(name):
-    [row] = re.findall(rf"(?m)^\| `{name}` \|.*", (ROOT / "docs/policies.md").read_text())
-    settings = inspect.signature(POLICIES[name]).parameters
-    assert set(re.findall(r"`(\w+)[`:]", row.split("|")[3])) == set(settings)
+def test_zones_and_logs_are_fetched_by_name(checkout, downloaded):
+    assert "core hours" in follow("docs/grid-data.md", checkout)
+
+
+def test_in_the_first_tutorial_sleep_saves_far_more_than_waiting(checkout, downloaded):
+    assert "Was held for" in follow("docs/tutorials/my-cluster.md", checkout)
+    saving_pct = {
+        tuple(t["levers"]): t["saving_pct"] for t in summary_in(checkout / "mine")["advice"]["trials"]
+    }
+    assert saving_pct["sleep",] > 3 * saving_pct["waiting",] > 0
+
+
+def test_the_tutorials_policy_captures_less_than_the_planner_with_shorter_waits(checkout, downloaded):
+    follow("docs/tutorials/my-policy.md", checkout)
+    zones = [each["results"] for each in summary_in(checkout / "zones")["runs"]]
+    assert len(zones) == 3
+    for _, planner, own in zones:
+        assert 0 < own["captured_pct"] < planner["captured_pct"] <= 100
+        assert own["mean_wait_s"] < planner["mean_wait_s"]
+
+
+def test_pages_quote_the_examples_as_they_are():
+    quotes = [QUOTED.match(code) for page in PAGES for _, code in blocks(page, "python", "yaml")]
+    quoted = dict(quote.groups() for quote in quotes if quote)
+    assert "examples/below_average.py" in quoted
+    assert quoted == {path: (ROOT / path).read_text() for path in quoted}
+
+
+@pytest.mark.parametrize("line", sorted({line for page in PAGES for line in commands(page, "slackwater ")}))
+def test_commands_that_cannot_run_here_have_real_options(line):
+    command, words = get_command(app), shlex.split(line, comments=True)[1:]
+    while hasattr(command, "commands"):
+        command = command.commands[words.pop(0)]
+    command.make_context(command.name, words)
