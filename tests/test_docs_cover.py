@@ -11,7 +11,7 @@ import pytest
 from manual import PAGES, ROOT
 from slackwater import compare, load, sweep, write_results
 from slackwater.formats.catalogue import FORMATS
-from slackwater.policy import POLICIES, built_in
+from slackwater.policy import POLICIES
 
 # Each reader, and where the index of formats must lead for it.
 SECTIONS = {
@@ -36,7 +36,7 @@ SECTIONS = {
 @pytest.mark.parametrize("name", POLICIES)
 def test_each_policy_has_a_row_with_its_settings(name):
     [row] = re.findall(rf"(?m)^\| `{name}` \|.*", PAGES["docs/policies.md"])
-    settings = inspect.signature(built_in(name)).parameters
+    settings = inspect.signature(POLICIES[name]).parameters
     assert set(re.findall(r"`(\w+)[`:]", row.split("|")[3])) == set(settings)
 
 

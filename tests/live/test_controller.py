@@ -248,6 +248,13 @@ def test_the_saving_counts_pauses(rehearse):
     assert estimate(live.config, False, at(8)).saving_kg == pytest.approx(2 * 0.025 * (0.4 - 0.1))
 
 
+def test_the_cluster_is_told_to_keep_a_job_that_the_policy_says_nothing_of(rehearse):
+    live = rehearse(DIP, policy={"use": Silent})
+    live.submit("j", slack=3)
+    (order,) = live.until(1).stage.orders
+    assert (order.action, order.until_ms) == (Action.HOLD, at(3))
+
+
 def test_a_dry_run_orders_nothing_and_estimates_the_saving(rehearse):
     live = rehearse(DIP, dry_run=True)
     live.submit("j", runs=2, cores=2, gated=False)

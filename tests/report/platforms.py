@@ -46,4 +46,6 @@ def result(name, vm_hours, rule_violation_pct=0, **more):
 
 
 def against_100_hours(*rivals, **baseline):
-    return FunctionsComparison(title="By hand", results=(result("a", 100, **baseline), *rivals), grid=None, assumptions=())
+    return FunctionsComparison(
+        title="By hand", results=(result("a", 100, **baseline), *rivals), grid=None, assumptions=()
+    )

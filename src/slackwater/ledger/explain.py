@@ -59,7 +59,9 @@ def _decided(course: Course) -> Iterator[str]:
     lines = [f"{format_instant(said.at_ms)}  {said.reason or said.action}" for said in course.decisions]
     if (between := len(lines) - _MOST_DECISIONS) > 1:
         lines[2 : 2 + between] = [f"... {between:,} more, which --json lists"]
-    yield from lines or ["Nothing."]
+    yield from lines or [
+        "Nothing is recorded. The policy may have said nothing, and a dry run only logs what it says."
+    ]
     if course.outcome and course.outcome["out_of_slack"]:
         yield "It was released when it had no slack left."
 

@@ -9,13 +9,14 @@ from slackwater.cluster.decisions import positions
 from slackwater.live.cluster import Order
 from slackwater.live.fleet import Fleet
 from slackwater.live.past import RunTimes
-from slackwater.live.roster import AT_ONCE, Job, Roster
+from slackwater.live.roster import AT_ONCE, Job, Roster, in_order
 from slackwater.live.view import LiveView
 from slackwater.model.errors import InputError
 from slackwater.model.units import MINUTE_MS, NEVER_MS, UNKNOWN
 from slackwater.policy.protocol import CallAgain, Hold, JobDecision, Pause, Policy, decisions_of, promises
 
 _GATHER_MS = MINUTE_MS  # arrivals that we do not hold are no cause for haste, and each call is recorded
+_UNSPOKEN = "Held until the policy releases it, or its slack runs out."
 
 
 class Verdict(NamedTuple):
@@ -76,7 +77,10 @@ class Decider:
                 self._asked_ms.add(int(decision.at_ms))
         for job in news:
             job.is_news = False
-        return verdicts
+        # Slurm would start these when their grace ends, unless it is told otherwise.
+        decided = {verdict.job for verdict in verdicts}
+        unspoken = (job for job in news if job.held and job.until_ms == NEVER_MS and job not in decided)
+        return verdicts + [Verdict(job, _UNSPOKEN, job.site, NEVER_MS) for job in in_order(unspoken)]
 
     def adopt(self, verdicts: list[Verdict], now_ms: int) -> list[Order]:
         """Return the orders to hold and to pause. The roster gives the releases, when they are due."""

@@ -110,7 +110,7 @@ def _draft(
     )
     jinja.filters.update(quoted=lambda value: json.dumps(value, ensure_ascii=False), instant=format_instant)
     text = jinja.get_template("draft.yaml.jinja").render(
-        title=f"{log.source} on {grid.source}",
+        title=log.source,
         start=start,
         first_ms=log.submitted_ms[0],
         jobs=str(jobs_path),

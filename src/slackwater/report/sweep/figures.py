@@ -133,7 +133,7 @@ def sentences(sweep: Sweep) -> list[str]:
         return _span(sweep)
     where = label(_telling(sweep, short[0])) + (f" and {len(short) - 1:,} more" if short[1:] else "")
     return [
-        *_span(sweep),
+        *(sentence.replace("in every case", "in the cases that count") for sentence in _span(sweep)),
         f"That leaves out {where}, where {_SHORTFALLS[sweep.kind]} than under the first policy.",
     ]
 
@@ -166,9 +166,8 @@ def _of_functions(sweep: Sweep, finished: list[Entry], rivals: list[Entry]) -> l
         said = _range(sweep, "The saving of VM-hours", "vm_saving_pct", percent, rivals)
     else:
         said = _range(sweep, "The number of VM-hours", "vm_hours", number, finished)
-    violations = _range(
-        sweep, "The share of rule violations", "rule_violation_pct", share, rivals or finished
-    )
+    every = [entry for case in sweep.cases for entry in case[1:] if entry["runs"]]
+    violations = _range(sweep, "The share of rule violations", "rule_violation_pct", share, every or finished)
     return [*said, violations[0]]
 
 
