@@ -91,7 +91,7 @@ def test_a_sweep_passes_it_over_too_and_averages_seeds_that_differ_in_remedies_a
     sweep = Sweep("Sweep", (*runs, SweepRun({"seed": 3}, 1, error="No luck.")), kind="functions")
     assert figures.sentences(sweep) == [
         "The saving of VM-hours is 20.0%.",
-        "The share of rule violations is 1.0%.",
+        "The share of rule violations ranges from 1.0% to 30.0%.",
         "That leaves out policy=tight, "
         "where more rules broke or more requests failed than under the first policy.",
     ]
