@@ -20,4 +20,4 @@ def test_a_cut_down_study(shared, tmp_path):
     assert findings.claims[0].ours == f"{100 * (1 - hours['owl as published'] / hours['first-fit']):.1f}%"
     names, _, _, added, _ = (column.values for column in findings.experiments[1].tables[0].columns)
     gained_hours = hours["owl without zones"] - hours["owl"]
-    assert added[names.index("zones")] == pytest.approx(100 * gained_hours / hours["first-fit"])
+    assert added[names.index("zones")] == pytest.approx(100 * gained_hours / hours["first-fit"], abs=0.05)

@@ -40,7 +40,7 @@ class Platform:
     rule: Rule = field(default_factory=Rule)
     cold_start_s: float = 0.5
     concurrency: int = 1
-    max_sandboxes: int = 1000
+    max_sandboxes: int = 1_000_000
 
     @cached_property
     def rules(self) -> tuple[Rule, ...]:

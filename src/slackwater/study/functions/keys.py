@@ -171,7 +171,7 @@ class FunctionsKeys(Section):
     keep_alive: Seconds = 600.0
     cold_start: Seconds = 0.5
     concurrency: Count = 1
-    max_sandboxes: Count = 1000
+    max_sandboxes: Count = 1_000_000
     routing: Annotated[str, one_of("routing", ("most-recently-used", "newest"))] = "most-recently-used"
     cpu_cap: Annotated[str, one_of("cap", ("by-memory", "none"))] = "by-memory"
     times: Annotated[str, one_of("distribution", ("log-normal", "exponential"))] = "log-normal"

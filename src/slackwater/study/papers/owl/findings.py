@@ -87,7 +87,6 @@ def _policies(runs: _Runs) -> Experiment:
         column("Energy saving", "saving_pct", "saving"),
         column("Rules broken", _BROKEN, "percent"),
         column("Cold starts", "cold_start_pct", "percent"),
-        column("Rejected", "requests_rejected"),
         column("P95, s", "p95_latency_s"),
     ]
     zones = dict.fromkeys(zone for name in _MAIN for zone in runs[0][name]["vm_hours_by_zone"])
@@ -107,7 +106,10 @@ def _parts(runs: _Runs) -> Experiment:
 
     def added(whole: str, figure: str) -> list[float | None]:
         names = (f"{whole} without {part}" for part in parts)
-        return [_mean(runs, whole, figure) - _mean(runs, n, figure) if n in runs[0] else None for n in names]
+        return [
+            round(_mean(runs, whole, figure) - _mean(runs, n, figure), 1) + 0.0 if n in runs[0] else None
+            for n in names
+        ]
 
     columns = [
         Column("Part", [f"{part} (ours)" if part in setup.OUR_PARTS else part for part in parts], "text")
@@ -174,6 +176,7 @@ def _changed(runs: Mapping[str, Measured]) -> Experiment:
     tables = [
         table("VM-hours saved", _SAVED, "saving", _MAIN[1:]),
         table("Rules broken", _BROKEN, "percent", _MAIN),
+        table("Requests rejected", "requests_rejected", "number", _MAIN),
     ]
     return Experiment("What it rests on", "One assumption is changed at a time, with one seed.", tables)
 

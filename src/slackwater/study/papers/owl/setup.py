@@ -50,6 +50,7 @@ def changes(usual: Keys) -> dict[str, Keys]:
         "From 17:00": {"calls": usual["calls"] | {"from": "17h"}},
         "Four requests in a sandbox": {"concurrency": 4},
         "VMs start in 30 s": {"vm": usual["vm"] | {"start_up": "30s"}},
+        "At most 1,000 sandboxes of a function": {"max_sandboxes": 1000},
         "Keep-alive of 2 min": {"keep_alive": "2min"},
         "Times spread by 30%": {"functions": [_spread(each, 0.3) for each in OWL_BENCHMARK]},
     }
