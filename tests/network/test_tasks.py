@@ -247,3 +247,23 @@ def test_sleep_may_be_described_while_shutdown_is_off_so_that_it_can_be_swept():
     built = scenario(fabric=tree(), tasks={}, servers={"sleep": {"wake": "1s"}})
     assert built.datacenter.servers.shutdown is None
     assert any("no effect" in line for line in built.assumptions)
+
+
+def test_a_scheduler_sees_which_servers_are_awake():
+    """The first task wakes its server in 0.5 s, and is at work when the second comes, 0.5 s after that."""
+    seen = []
+
+    class Watching:
+        def place(self, view):
+            seen.append(view.is_awake.tolist())
+            return 0
+
+    tasks, servers = ONE_TASK | {"for": "2.5s", "load": "50%"}, SERVERS | {"sleep": {"wake": "500 ms"}}
+    result(
+        fabric=tree(servers=2),
+        servers=servers,
+        tasks=tasks,
+        power_saving="server-shutdown",
+        policies=[Watching],
+    )
+    assert seen == [[False, False], [True, False]]

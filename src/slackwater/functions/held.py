@@ -35,10 +35,8 @@ class HeldCalls:
         """Since the last time, in order."""
         first, self._next_call = self._next_call, int(self._calls.at_ns.searchsorted(until_ns))
         offers = np.zeros(self._next_call - first, OFFER)
-        offers["at_ns"], offers["call"] = (
-            self._calls.at_ns[first : self._next_call],
-            np.arange(first, self._next_call),
-        )
+        offers["at_ns"] = self._calls.at_ns[first : self._next_call]
+        offers["call"] = np.arange(first, self._next_call)
         if not self.is_deferring or self._calls.is_asynchronous is None:
             return offers
         may_wait = self._calls.is_asynchronous[first : self._next_call]
@@ -53,19 +51,16 @@ class HeldCalls:
         pause_ns = ((refused["at_ns"] - self._calls.at_ns[refused["call"]]) // 4).clip(min=RETRY_NS)
         self._shelve(refused["call"], refused["at_ns"] + self._random.integers(pause_ns, 2 * pause_ns))
         held_s = (offers["at_ns"] - self._calls.at_ns[offers["call"]])[taken] / SECOND_NS
-        self.count, self.held_s = (
-            self.count + int(np.count_nonzero(held_s)),
-            self.held_s + float(held_s.sum()),
-        )
+        self.count += int(np.count_nonzero(held_s))
+        self.held_s += float(held_s.sum())
         self.longest_s = max(self.longest_s, held_s.max(initial=0))
 
     def _shelve(self, calls: Ints, due_ns: Ints) -> None:
         came_ns = self._calls.at_ns[calls]
         due_ns = due_ns.clip(came_ns, came_ns + self._slack_ns)
         needs_room = self._rule.for_room & (due_ns + RETRY_NS <= came_ns + self._slack_ns)
-        offers = new_table(OFFER, len(calls), at_ns=due_ns, call=calls, needs_room=needs_room)[
-            due_ns.argsort()
-        ]
+        offers = new_table(OFFER, len(calls), at_ns=due_ns, call=calls, needs_room=needs_room)
+        offers = offers[due_ns.argsort()]
         shelves, firsts = np.unique(offers["at_ns"] // _SHELF_NS, return_index=True)
         for shelf, part in zip(shelves.tolist(), np.split(offers, firsts[1:]), strict=False):
             self._shelves[shelf].append(part)

@@ -18,9 +18,7 @@ class Limits:
         self._rules = functions.rules
         self._samples_s: defaultdict[int, list[float]] = defaultdict(list)
         self._is_learning = np.ones(len(self._rules), bool)
-        self._tallies = np.zeros(
-            (2, len(self._rules)), np.int64
-        )  # warm requests, and those near the baseline
+        self._tallies = np.zeros((2, len(self._rules)), np.int64)  # warm requests, and usual ones
         self.percentile = np.array([rule.percentile for rule in self._rules])
         self.baseline_s, self.limit_s = np.full((2, len(self._rules)), np.nan)
 
@@ -49,14 +47,9 @@ class Limits:
 
     def _unlearn(self, requests: Requests) -> list[int]:
         """A function that runs well below its baseline was measured during an incident."""
-        count, is_usual = (
-            len(self._rules),
-            requests.latency_s > _WELL_BELOW * self.baseline_s[requests.function],
-        )
-        self._tallies += [
-            np.bincount(requests.function[requests.is_warm & each], minlength=count)
-            for each in (True, is_usual)
-        ]
+        is_usual = requests.latency_s > _WELL_BELOW * self.baseline_s[requests.function]
+        for tally, is_counted in zip(self._tallies, (True, is_usual), strict=True):
+            tally += np.bincount(requests.function[requests.is_warm & is_counted], minlength=len(tally))
         is_full = self._tallies[0] >= _ENOUGH
         stale = np.flatnonzero(is_full & self.is_known & ~breaks(self.percentile, *self._tallies))
         self._tallies[:, is_full | ~self.is_known] = 0

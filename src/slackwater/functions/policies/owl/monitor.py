@@ -61,9 +61,8 @@ class Monitor:
             case = _Case(view.now_s, function, sandbox, int(boxes.vm[at]), Zone(boxes.zone[at]))
             if self._options.validation:
                 self._cases[function] = case
-                yield Move(
-                    sandbox, Zone.CONTENTION_FREE, view.functions.memory_mib[function], Rank.FIRST, True
-                )
+                size_mib = view.functions.memory_mib[function]
+                yield Move(sandbox, Zone.CONTENTION_FREE, size_mib, Rank.FIRST, as_copy=True)
                 yield Rerank(sandbox, Rank.FIRST)
             else:
                 yield from self._close(view, case, "unchecked")
@@ -79,11 +78,8 @@ class Monitor:
             is_copy = (boxes.origin == case.sandbox) & (boxes.zone == Zone.CONTENTION_FREE)
             case.copy = int(boxes.number[is_copy & boxes.is_settled].max(initial=0))
         (beside, of_copy), (slow_beside, slow_of_copy) = case.requests, case.too_slow
-        if (
-            beside >= LEAST_WINDOW
-            and not slow_of_copy
-            and (1 - slow_beside / (beside + 1)) ** of_copy < _DOUBT
-        ):
+        by_luck = (1 - slow_beside / (beside + 1)) ** of_copy
+        if beside >= LEAST_WINDOW and not slow_of_copy and by_luck < _DOUBT:
             return "contention"
         if min(beside, of_copy) < LEAST_WINDOW:
             return "unproven" if view.now_s - case.at_s >= self._options.give_up_after_s else None
