@@ -5,6 +5,7 @@ theme:
   name: readthedocs
   highlightjs: false # it would come from the network; Pygments colours the code when the site is built
   navigation_depth: 2
+plugins: [] # the search does not work from a folder
 extra_css: [site/manual.css]
 hooks: [docs/site/outside_links.py]
 exclude_docs: |

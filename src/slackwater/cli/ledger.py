@@ -88,9 +88,9 @@ def verify(
         return output.print_json({"verified": True} | asdict(found))
     print(f"Verified {counted(found.records, 'record')}, with {counted(found.corrections, 'correction')}.")
     for run in found.runs:
-        text = f"  {run.name}: {run.energy_kwh:,.3f} kWh and {run.carbon_kg:,.3f} kg recompute."
+        text = f"  {run.name}: {_digits(run.energy_kwh)} kWh and {_digits(run.carbon_kg)} kg recompute."
         if run.carbon_kg_at_kept_head not in (None, run.carbon_kg):
-            text += f" At the head that you kept, it was {run.carbon_kg_at_kept_head:,.3f} kg."
+            text += f" At the head that you kept, it was {_digits(run.carbon_kg_at_kept_head or 0)} kg."
         if run.unstated_ms:
             text += f" {format_duration(run.unstated_ms)} of its time is not in these figures."
         if run.decisions_replayed is not None:
@@ -247,3 +247,8 @@ def correct(
     for run, (before_kg, after_kg) in done.carbon_kg.items():
         print(output.printable(f"  {run}: {after_kg:,.3f} kg, from {before_kg:,.3f}."))
     print(f"Head: {done.head}")
+
+
+def _digits(value: float) -> str:
+    """To the gram, or if it is small to the milligram."""
+    return f"{value:,.{6 if 0 < value < 0.1 else 3}f}"

@@ -81,7 +81,7 @@ class Simulation:
     def _decide(self, now_ns: int) -> None:
         slack_s = self._calls.slack_s
         forecast = self._grid.forecast(now_ns / SECOND_NS) if self._grid and slack_s else None
-        self.controls.apply(self._policy.decide(self._observer.view(slack_s, forecast)))
+        self.controls.apply(self._policy.decide(self._observer.view(slack_s, forecast)) or ())
 
     def _slow_dependencies(self, now_ns: int) -> None:
         slowdowns: dict[str, float] = {}

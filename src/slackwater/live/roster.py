@@ -9,7 +9,7 @@ from typing import NamedTuple
 from slackwater.live.cluster import Action, Order, Phase, Request, Work
 from slackwater.live.config import Config
 from slackwater.live.status import Cause
-from slackwater.model.units import NEVER_MS, SECOND_MS, UNKNOWN
+from slackwater.model.units import NEVER_MS, SECOND_MS, UNKNOWN, format_instant
 
 MARGIN_MS = SECOND_MS  # a release is sent this long before the slack runs out
 AT_ONCE = 0  # as the end of a hold
@@ -113,15 +113,16 @@ class Roster:
         job.reason, job.site, job.until_ms = reason, site, until_ms if until_ms > now_ms else AT_ONCE
         if job.due_ms <= now_ms:
             return None
-        _log.info(reason, extra={"job": job.request.id, "dry_run": self._dry_run})
-        return Order(job.request.key, Action.HOLD, reason, self.site_name(job), min(until_ms, job.latest_ms))
+        until_ms = min(until_ms, job.latest_ms)
+        self._say(job, Action.HOLD, reason, until=format_instant(until_ms))
+        return Order(job.request.key, Action.HOLD, reason, self.site_name(job), until_ms)
 
     def pause(self, job: Job, reason: str, now_ms: int) -> Order | None:
         """It is held again once the cluster shows that."""
         if (latest_ms := self.latest_if_paused_ms(job, now_ms)) <= now_ms + MARGIN_MS:
             return None
         job.paused, job.reason, self.pauses = True, reason, self.pauses + 1
-        _log.info(reason, extra={"job": job.request.id})
+        self._say(job, Action.PAUSE, reason)
         return Order(job.request.key, Action.PAUSE, reason, until_ms=latest_ms)
 
     def latest_if_paused_ms(self, job: Job, now_ms: int) -> int:
@@ -190,10 +191,12 @@ class Roster:
         if not self._dry_run:
             job.unconfirmed, self._unconfirmed[key] = (order, now_ms), job
             job.unrecorded.append(Released(now_ms, cause, reason))
-        _log.info(
-            reason, extra={"job": job.request.id, "cause": cause, "site": site, "dry_run": self._dry_run}
-        )
+        self._say(job, Action.RELEASE, reason, cause=cause, site=site)
         return order
+
+    def _say(self, job: Job, action: Action, reason: str, **more: object) -> None:
+        about = {"job": job.request.id, "action": action.name.lower(), "dry_run": self._dry_run}
+        _log.info(reason, extra=about | more)
 
     def _repeats(self, now_ms: int) -> Iterator[Order]:
         for job in self._unconfirmed.values():

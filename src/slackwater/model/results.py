@@ -119,6 +119,7 @@ class Comparison:
         """What `--json` prints and `summary.json` holds."""
         return {
             "format_version": 1,
+            "kind": "jobs",
             "title": self.title,
             "from": format_instant(self.from_ms),
             "to": format_instant(self.to_ms),

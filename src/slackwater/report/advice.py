@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 from slackwater.model.advice import Advice, Lever, Trial
+from slackwater.model.punctuality import jobs_harmed
 from slackwater.model.units import format_duration
 from slackwater.report.figures import Column, columns_of, duration, money, number, outcome, percent
 from slackwater.report.wording import change, delay, listed, passed_over
 
 PLATFORMS = {"slurm": "Slurm", "kubernetes": "Kubernetes"}
+_NOTABLE_PCT = 0.1
 _MOST = 0.8  # of the best saving on the curve
 _SHORTER = 0.9  # of the mean wait; a smaller fall needs no explaining
 
@@ -47,7 +49,7 @@ def sentences(advice: Advice, currency: str) -> list[str]:
         said.append(
             f"Alone, {listed([f'{name(t)} gives {change(t.saving_pct or 0)}' for t in alone], 'and')}."
         )
-    return [*said, *_pausing(by_levers), *_passed_over(advice, chosen), *_enough_slack(advice.slack_curve)]
+    return [*said, *_pausing(by_levers), *_passed_over(advice, chosen), *_enough_slack(advice)]
 
 
 def basis(advice: Advice) -> str:
@@ -116,9 +118,10 @@ def _passed_over(advice: Advice, chosen: Trial) -> list[str]:
     return passed_over(listed(cleanest.levers or ["no lever"], "and").capitalize(), cleanest, chosen)
 
 
-def _enough_slack(curve: Sequence[Trial]) -> list[str]:
+def _enough_slack(advice: Advice) -> list[str]:
+    curve = [trial for trial in advice.slack_curve if not jobs_harmed(trial, advice.baseline)]
     best = max(curve, key=lambda trial: trial.saving_pct or 0, default=None)
-    if not best or outcome(best_pct := best.saving_pct or 0) != "saving":
+    if not best or (best_pct := best.saving_pct or 0) < _NOTABLE_PCT:
         return []
     enough = next(trial for trial in curve if (trial.saving_pct or 0) >= _MOST * best_pct)
     if enough is best:

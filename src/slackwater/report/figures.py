@@ -25,6 +25,8 @@ def outcome(saving_pct: float) -> Outcome:
 
 def number(value: float) -> str:
     """Three digits, but never with whole units rounded away."""
+    if 1e-9 <= abs(value) < 1e-4:  # where the next line would write an exponent
+        return f"{float(f'{value:.3g}'):.11f}".rstrip("0")
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 

@@ -13,7 +13,7 @@ from slackwater.policy import POLICIES
 from slackwater.study import sleep
 from slackwater.study.coverage import covered, require_coverage
 from slackwater.study.policies import NamedPolicy
-from slackwater.study.run import Run, saving_pct
+from slackwater.study.run import Run
 from slackwater.study.scenario import Scenario
 
 _CHECKPOINT_MS = 5 * MINUTE_MS
@@ -44,14 +44,22 @@ def advise(scenario: Scenario, made: Sequence[Run], start: Start) -> Advice:
     curve = {ms: each for ms, each in curve.items() if covered(scenario.signals, from_ms, each.to_ms)}
     to_ms = max([to_ms, *(each.to_ms for each in curve.values())])
 
+    # After the log's own end hosts would stand empty, and sleep must not be credited with that.
+    at_once = {False: baseline, True: runs.get(("sleep",), baseline)}  # by whether hosts sleep
+    own_end_ms = max(each.to_ms for each in at_once.values())
+    before_kg = baseline.read(own_end_ms).total("carbon_kg")
+
     def trial(levers: Levers, each: Run, slack_ms: int | None = None) -> Trial:
         reading, waits_s = each.read(to_ms), each.waits_s
+        with_tail, without = (at_once["sleep" in levers].read(end_ms) for end_ms in (to_ms, own_end_ms))
+        carbon_kg = without.total("carbon_kg") + (reading.total("carbon_kg") - with_tail.total("carbon_kg"))
+        costs = without.cost, reading.cost, with_tail.cost
         return Trial(
             levers=levers,
             slack_s=slack_ms and slack_ms / SECOND_MS,
-            carbon_kg=reading.total("carbon_kg"),
-            saving_pct=saving_pct(each, baseline, to_ms),
-            cost=reading.cost,
+            carbon_kg=carbon_kg,
+            saving_pct=100 * (before_kg - carbon_kg) / before_kg if before_kg else None,
+            cost=None if None in costs else (costs[0] or 0) + ((costs[1] or 0) - (costs[2] or 0)),
             mean_wait_s=float(waits_s.mean()) if waits_s.size else None,
             p95_wait_s=float(np.percentile(waits_s, 95)) if waits_s.size else None,
             jobs_completed=len(waits_s),
@@ -61,7 +69,7 @@ def advise(scenario: Scenario, made: Sequence[Run], start: Start) -> Advice:
     nothing, trials = trial((), baseline), tuple(trial(*each) for each in runs.items())
     return Advice(
         from_ms=from_ms,
-        to_ms=to_ms,
+        to_ms=own_end_ms,
         baseline=nothing,
         trials=trials,
         slack_curve=tuple(trial(("waiting",), each, ms) for ms, each in curve.items()),

@@ -5,6 +5,7 @@ from math import inf
 
 import numpy as np
 
+from slackwater.model.inventory import Machines
 from slackwater.model.jobs import JobLog
 from slackwater.model.power import Curve, PowerModel
 from slackwater.model.site import HostGroup, Overcommit, Site
@@ -12,7 +13,12 @@ from slackwater.model.units import UNKNOWN, counted, format_duration, format_ins
 from slackwater.model.workload import Workload
 from slackwater.study.readers import Readers
 from slackwater.study.schema import ScenarioKeys
-from slackwater.study.sections.hosts import POWER_IS_GUESSED
+from slackwater.study.sections.hosts import (
+    GPU_POWER_IS_GUESSED,
+    HOST_POWER_IS_GUESSED,
+    HostKeys,
+    with_guessed_power,
+)
 from slackwater.study.sections.rules import apply_rules
 
 _GROUPS_LISTED = 8
@@ -58,8 +64,20 @@ def host_list_assumptions(keys: ScenarioKeys, readers: Readers) -> Iterator[str]
         if entry.file:
             inventory = readers.hosts(entry.file)
             yield from inventory.assumptions
-            if not entry.power or (not entry.gpu_power and any(group.gpus for group in inventory.groups)):
-                yield f"{inventory.source}: {POWER_IS_GUESSED}"
+            if not entry.power:
+                yield f"{inventory.source}: {HOST_POWER_IS_GUESSED}"
+            if not entry.gpu_power and any(group.gpus for group in inventory.groups):
+                yield f"{inventory.source}: {GPU_POWER_IS_GUESSED}"
+    if any(_is_as_guessed(entry) for site in keys.sites for entry in site.hosts):
+        yield HOST_POWER_IS_GUESSED
+
+
+def _is_as_guessed(entry: HostKeys) -> bool:
+    """As `init` wrote it, in whole watts."""
+    if not (entry.power and entry.cores):
+        return False
+    guess = with_guessed_power([Machines(1, entry.cores)])[0].power
+    return (entry.power.idle, entry.power.peak) == (round(guess.idle_w), round(guess.peak_w))
 
 
 def idle_rules(keys: ScenarioKeys, log: JobLog) -> Iterator[str]:

@@ -38,7 +38,7 @@ def warnings(
     if early:
         yield (
             f"The first {format_duration(submitted_ms[early] - from_ms)} hold only {counted(early, 'job')}, "
-            "so idle power dilutes the whole site's saving. "
+            "so idle power dilutes the whole site's saving, and flatters sleep. "
             f"To leave them out, set `jobs.skip_first` to {early}."
         )
     if length_ms < 10 * slack_ms and any(result.jobs_held for result in results):

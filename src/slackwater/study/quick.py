@@ -17,7 +17,7 @@ from slackwater.study.guesses import Start, guess_hosts, guess_start, holds_whol
 from slackwater.study.history import measured_over_modelled
 from slackwater.study.readers import Readers
 from slackwater.study.scenario import Scenario, build
-from slackwater.study.sections.hosts import POWER_IS_GUESSED, with_guessed_power
+from slackwater.study.sections.hosts import HOST_POWER_IS_GUESSED, POWER_IS_GUESSED, with_guessed_power
 
 _HOSTS = "sites.0.hosts"
 _WHOLE_HOSTS = "Most jobs on several hosts list one core for each, so hosts are guessed to come whole."
@@ -52,7 +52,10 @@ def quick_scenario(request: Request, overrides: Mapping[str, object]) -> Scenari
     scenario = draft.build(Path(), overrides, readers)
     # A guess that the user overrode no longer holds.
     kept = [note for key, note in draft.guesses if not any(f"{key}.".startswith(f"{o}.") for o in overrides)]
-    return replace(scenario, assumptions=(*kept, *scenario.assumptions))
+    others = (
+        note for note in scenario.assumptions if note != HOST_POWER_IS_GUESSED or POWER_IS_GUESSED not in kept
+    )
+    return replace(scenario, assumptions=(*kept, *others))
 
 
 def write_draft(request: Request, path: Path) -> str:

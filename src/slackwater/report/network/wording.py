@@ -27,6 +27,10 @@ def sentences(comparison: NetworkComparison) -> list[str]:
     said = [_headline(best, baseline, best.saving_pct)]
     ours, theirs = _tasks(best), _tasks(baseline)
     said.append(f"Each {ours}." if ours == theirs else f"It {ours}; {baseline.name} {theirs}.")
+    if best.mean_task_s and baseline.mean_task_s and brief(best.mean_task_s) != brief(baseline.mean_task_s):
+        said.append(
+            f"A task takes {brief(best.mean_task_s)} on average, against {brief(baseline.mean_task_s)}."
+        )
     if best.mean_delay_s is not None and baseline.mean_delay_s is not None:
         before, after = brief(baseline.mean_delay_s), brief(best.mean_delay_s)
         moves = "rises" if best.mean_delay_s > baseline.mean_delay_s else "falls"

@@ -1,8 +1,10 @@
 """A sweep's means as people read them, for the terminal and the page."""
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
+from slackwater.model.punctuality import jobs_harmed
 from slackwater.model.units import counted
 from slackwater.report.figures import (
     ABSENT,
@@ -43,7 +45,7 @@ _OF_JOBS = (
 )
 _OF_NETWORKS = (
     Figure("carbon_kg", "Carbon kg", number),
-    Figure("saving_pct", "Site saving", percent),
+    Figure("saving_pct", "Saving", percent),
     Figure("energy_kwh", "Energy kWh", number),
     Figure("server_energy_kwh", "Servers kWh", number),
     Figure("switch_energy_kwh", "Switches kWh", number),
@@ -65,11 +67,15 @@ _OF_FUNCTIONS = (
     Figure("requests_killed", "Killed requests", number),
     Figure("energy_kwh", "Energy kWh", number),
     Figure("carbon_kg", "Carbon kg", number),
-    Figure("saving_pct", "Site saving", percent),
+    Figure("saving_pct", "Saving", percent),
     Figure("requests_held", "Held calls", number),
 )
 _FIGURES = {"jobs": _OF_JOBS, "network": _OF_NETWORKS, "functions": _OF_FUNCTIONS}
-_SHORTFALLS = {"network": "fewer tasks were done", "functions": "more rules broke or more requests failed"}
+_SHORTFALLS = {
+    "jobs": "more jobs were late or undone",
+    "network": "fewer tasks were done",
+    "functions": "clearly more rules broke or requests failed",
+}
 
 
 def figures(sweep: Sweep) -> list[Figure]:
@@ -134,7 +140,7 @@ def sentences(sweep: Sweep) -> list[str]:
     where = label(_telling(sweep, short[0])) + (f" and {len(short) - 1:,} more" if short[1:] else "")
     return [
         *(sentence.replace("in every case", "in the cases that count") for sentence in _span(sweep)),
-        f"That leaves out {where}, where {_SHORTFALLS[sweep.kind]} than under the first policy.",
+        f"The saving leaves out {where}, where {_SHORTFALLS[sweep.kind]} than under the first policy.",
     ]
 
 
@@ -189,6 +195,8 @@ def _telling(sweep: Sweep, entry: Entry) -> dict[str, str]:
 
 
 def _does_less(entry: Entry, baseline: Entry) -> bool:
+    if entry.get("jobs_completed") is not None and baseline.get("jobs_completed") is not None:
+        return bool(jobs_harmed(*(SimpleNamespace(**each) for each in (entry, baseline))))
     tasks = [(each.get("tasks_completed"), each.get("tasks_failed")) for each in (entry, baseline)]
     return does_less(*tasks) or serves_worse(entry, baseline)
 

@@ -29,10 +29,11 @@ from slackwater.study.keys import (
     require_lifetime,
 )
 
-POWER_IS_GUESSED = (
-    "Power is a guess: a host draws 100 W plus 6 W a core at full load and 30% of that idle, "
-    "and a GPU 50 to 300 W."
+HOST_POWER_IS_GUESSED = (
+    "Power is a guess: a host draws 100 W plus 6 W a core at full load and 30% of that idle."
 )
+GPU_POWER_IS_GUESSED = "The GPUs' power is a guess: each draws 50 to 300 W."
+POWER_IS_GUESSED = f"{HOST_POWER_IS_GUESSED[:-1]}, and a GPU 50 to 300 W."
 _CLOCK = Dimension("a clock rate", "2.1 GHz", {"mhz": 1, "ghz": 1000})
 Megahertz = Annotated[float, BeforeValidator(_CLOCK.parse), Field(gt=0)]
 
