@@ -10,7 +10,7 @@ import pytest
 
 from manual import PAGES, ROOT
 from slackwater import compare, load, sweep, write_results
-from slackwater.formats.catalogue import FORMATS
+from slackwater.formats.catalogue import every_format
 from slackwater.policy import POLICIES
 
 # Each reader, and where the index of formats must lead for it.
@@ -40,7 +40,7 @@ def test_each_policy_has_a_row_with_its_settings(name):
     assert set(re.findall(r"`(\w+)[`:]", row.split("|")[3])) == set(settings)
 
 
-@pytest.mark.parametrize("name", [module.__name__.rpartition(".")[2] for module in FORMATS])
+@pytest.mark.parametrize("name", [module.__name__.rpartition(".")[2] for module in every_format()])
 def test_the_index_of_formats_leads_to_each_reader(name):
     assert f"]({SECTIONS[name]})" in PAGES["docs/formats.md"]
 

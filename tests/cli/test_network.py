@@ -115,7 +115,7 @@ def test_a_sweep_runs_again_once_the_users_scheduler_has_changed(run, tmp_path):
     (tmp_path / "mine.py").write_text(MINE.replace("int(view.admits.argmax())", "None"))
     again = run(*sweep)
     assert "Reused" not in again.stderr
-    assert "That leaves out policy=Mine" in " ".join(again.stdout.split())
+    assert "The saving leaves out policy=Mine" in " ".join(again.stdout.split())
 
 
 @pytest.mark.usefixtures("run")

@@ -17,7 +17,7 @@ def data(*arguments):
 def test_the_public_files_are_pinned_as_their_sources_say(shared):
     sources = [line.split("\t")[:5] for line in (shared / "data/SOURCES.tsv").read_text().splitlines()]
     pins = [[f.place, f.repository, f.commit, f.path, f.sha256] for f in public_files().values()]
-    assert (len(pins), [pin for pin in pins if pin not in sources]) == (13, [])
+    assert (len(pins), [pin for pin in pins if pin not in sources]) == (15, [])
 
 
 def test_what_is_fetched_is_listed(server, shared):

@@ -92,8 +92,8 @@ def test_a_sweep_passes_it_over_too_and_averages_seeds_that_differ_in_remedies_a
     assert figures.sentences(sweep) == [
         "The saving of VM-hours is 20.0%.",
         "The share of rule violations ranges from 1.0% to 30.0%.",
-        "That leaves out policy=tight, "
-        "where more rules broke or more requests failed than under the first policy.",
+        "The saving leaves out policy=tight, "
+        "where clearly more rules broke or requests failed than under the first policy.",
     ]
     assert (sweep.results[2]["remedies"], sweep.results[2]["vm_hours_by_zone"]["profiling"]) == (1.5, 45)
     assert sweep.table()["remedies"].to_pylist() == [0, 0, 0, 0, 0, 3, None]

@@ -73,7 +73,7 @@ def test_a_sweep_passes_it_over_too():
     sweep = Sweep("Sweep", runs, kind="network")
     assert figures.sentences(sweep) == [
         "The saving of energy is 20.0%.",
-        "That leaves out policy=lazy, where fewer tasks were done than under the first policy.",
+        "The saving leaves out policy=lazy, where fewer tasks were done than under the first policy.",
     ]
     assert figures.columns(sweep)[0].cells[:3] == [Cell(""), Cell("(90.0%)"), Cell("20.0%", "saving")]
     assert not {"jobs_late", "flows", "switch_energy_by_tier_kwh"} & {*sweep.table().column_names}

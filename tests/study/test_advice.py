@@ -148,3 +148,10 @@ def test_a_lever_must_earn_its_keep_and_not_at_the_jobs_expense(both, levers):
         replace(baseline, levers=("sleep", "waiting"), **both),
     ]
     assert recommend(baseline, trials).levers == levers
+
+
+@pytest.mark.parametrize("slack", ["1h", "6h"])
+def test_what_sleep_saves_does_not_depend_on_how_long_others_would_wait(slack):
+    """The second host sleeps for 50 of the log's 60 minutes, and saves 90 W at 400 g/kWh."""
+    found = grams(advised(JOB, site(hosts(2), grid=DIP), terms={"slack": slack}).advice)
+    assert found[""] - found["sleep"] == pytest.approx(0.09 * 50 / 60 * 400)

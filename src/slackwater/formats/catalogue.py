@@ -118,7 +118,7 @@ def read(path: Path, *expected: type, hints: Hints = NO_HINTS) -> Content:
     """Read whatever the file holds. `expected` shapes the advice, and calls are read only if expected."""
     source = Source(path, hints.for_grids() if Grid in expected else hints)
     advice = " ".join(f"For {_NAMES[kind]}, give {_LAYOUTS[kind]}." for kind in expected)
-    for candidate in _formats():
+    for candidate in every_format():
         if candidate.recognises(source):
             if candidate is calls and CallLog not in expected:
                 raise source.error(
@@ -130,7 +130,7 @@ def read(path: Path, *expected: type, hints: Hints = NO_HINTS) -> Content:
 
 
 @cache
-def _formats() -> list[Format]:
+def every_format() -> list[Format]:
     """Any other module of the package that has `recognises` is tried between the two lists."""
     modules: list[Any] = [
         import_module(f"{formats.__name__}.{each.name}") for each in iter_modules(formats.__path__)

@@ -44,22 +44,19 @@ def advise(scenario: Scenario, made: Sequence[Run], start: Start) -> Advice:
     curve = {ms: each for ms, each in curve.items() if covered(scenario.signals, from_ms, each.to_ms)}
     to_ms = max([to_ms, *(each.to_ms for each in curve.values())])
 
-    # After the log's own end hosts would stand empty, and sleep must not be credited with that.
-    at_once = {False: baseline, True: runs.get(("sleep",), baseline)}  # by whether hosts sleep
-    own_end_ms = max(each.to_ms for each in at_once.values())
-    before_kg = baseline.read(own_end_ms).total("carbon_kg")
+    before_kg = baseline.read(to_ms).total("carbon_kg")
+    after_the_log = _slept_after_the_log(baseline, runs.get(("sleep",), baseline), to_ms)
 
     def trial(levers: Levers, each: Run, slack_ms: int | None = None) -> Trial:
         reading, waits_s = each.read(to_ms), each.waits_s
-        with_tail, without = (at_once["sleep" in levers].read(end_ms) for end_ms in (to_ms, own_end_ms))
-        carbon_kg = without.total("carbon_kg") + (reading.total("carbon_kg") - with_tail.total("carbon_kg"))
-        costs = without.cost, reading.cost, with_tail.cost
+        unearned_kg, unearned_cost = after_the_log if "sleep" in levers else (0.0, 0.0)
+        carbon_kg = reading.total("carbon_kg") + unearned_kg
         return Trial(
             levers=levers,
             slack_s=slack_ms and slack_ms / SECOND_MS,
             carbon_kg=carbon_kg,
             saving_pct=100 * (before_kg - carbon_kg) / before_kg if before_kg else None,
-            cost=None if None in costs else (costs[0] or 0) + ((costs[1] or 0) - (costs[2] or 0)),
+            cost=None if reading.cost is None else reading.cost + unearned_cost,
             mean_wait_s=float(waits_s.mean()) if waits_s.size else None,
             p95_wait_s=float(np.percentile(waits_s, 95)) if waits_s.size else None,
             jobs_completed=len(waits_s),
@@ -69,7 +66,7 @@ def advise(scenario: Scenario, made: Sequence[Run], start: Start) -> Advice:
     nothing, trials = trial((), baseline), tuple(trial(*each) for each in runs.items())
     return Advice(
         from_ms=from_ms,
-        to_ms=own_end_ms,
+        to_ms=to_ms,
         baseline=nothing,
         trials=trials,
         slack_curve=tuple(trial(("waiting",), each, ms) for ms, each in curve.items()),
@@ -79,6 +76,17 @@ def advise(scenario: Scenario, made: Sequence[Run], start: Start) -> Advice:
         sleep_settings=sleep.settings(scenario.sites, workload.log.platform),
         assumptions=tuple(_assumptions(scenario)),
     )
+
+
+def _slept_after_the_log(awake: Run, asleep: Run, to_ms: int) -> tuple[float, float]:
+    """The carbon and money that sleep saves while hosts stand empty only because the log has ended."""
+    gains = []
+    for end_ms in (max(awake.to_ms, asleep.to_ms), to_ms):
+        before, after = awake.read(end_ms), asleep.read(end_ms)
+        gains.append(
+            (before.total("carbon_kg") - after.total("carbon_kg"), (before.cost or 0) - (after.cost or 0))
+        )
+    return gains[1][0] - gains[0][0], gains[1][1] - gains[0][1]
 
 
 def recommend(baseline: Trial, trials: Sequence[Trial]) -> Trial:
