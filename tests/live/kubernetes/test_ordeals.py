@@ -55,6 +55,16 @@ def ran_once(port, due_s, grace_s=0):
     assert sorted(start.job or start.pod for start in port.starts()) == sorted(due_s)
 
 
+def released_and_ran_once(port, due_s, grace_s=0):
+    """After the API server was away, the scheduler and the Job controller back off for up to a minute."""
+    for name, latest_s in sorted(due_s.items(), key=lambda each: each[1]):
+        item = (job if name.startswith("job") else pod)(name)
+        item["metadata"]["namespace"] = port.namespace
+        eventually(lambda item=item: not is_marked(port.fresh(item)), 90)
+        assert time.time() < latest_s + grace_s + TO_START_S
+    ran_once(port, due_s, grace_s + 60)
+
+
 def recorded_once(port, server, due_s):
     """Return the causes of their releases."""
     time.sleep(2)
@@ -132,8 +142,8 @@ def is_unlocked(ledger):
 def test_the_api_server_is_restarted(port, server):
     await_plans(port, server, due_s := submit(port, slack_s=10) | submit(port, "-later", slack_s=45))
     port.plane.restart_api_server(down_s=8)
-    back_s = time.time() + 20  # the scheduler and the Job controller back off, too
-    ran_once(port, {name: max(latest_s, back_s) for name, latest_s in due_s.items()})
+    back_s = time.time() + 20
+    released_and_ran_once(port, {name: max(latest_s, back_s) for name, latest_s in due_s.items()})
     recorded_once(port, server, due_s)
 
 
@@ -149,7 +159,7 @@ def test_the_watch_expires(port, tmp_path):
     port.plane.restart_api_server()  # and now no longer has what happened since the controller last looked
     server.process.send_signal(signal.SIGCONT)
     eventually(lambda: any("expired" in line["message"] and "pods" in line["of"] for line in server.logged()))
-    ran_once(port, due_s, grace_s=20)
+    released_and_ran_once(port, due_s, grace_s=20)
     eventually(lambda: not server.status["held"])
     server.stop()
     verified(server.ledger)

@@ -42,9 +42,7 @@ class Mirror(Generic[_Gist]):
                 version = self._watch(version) if version else self._list()
             except Exception as error:
                 status = error.status if isinstance(error, ApiError) else None
-                version = (
-                    version if status in (0, BUSY) else None
-                )  # it may still be good, and lists are costly
+                version = version if status in (0, BUSY) else None  # it may still be good
                 if status == GONE:
                     _log.info("A watch has expired, so all is listed again.", extra={"of": self._collection})
                 else:
