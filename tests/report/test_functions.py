@@ -1,5 +1,6 @@
 """A serverless platform's sentences, tables, charts and files."""
 
+from dataclasses import replace
 from io import StringIO
 
 import numpy as np
@@ -179,3 +180,8 @@ def test_the_page_stacks_zones_keeps_names_as_text_and_fits_a_phone(open_report)
     assert "job" not in page.locator("footer").inner_text()
     page.set_viewport_size({"width": 360, "height": 700})
     page.wait_for_function("() => document.documentElement.scrollWidth === 360")
+
+
+def test_backticks_in_a_warning_become_code_and_the_rest_stays_text():
+    page = render_page(replace(against_100_hours(), warnings=("Set `a<b>` or <i>.",)))
+    assert "<li>Set <code>a&lt;b&gt;</code> or &lt;i&gt;.</li>" in page

@@ -1,9 +1,10 @@
 """Pages: single HTML files that need no network."""
 
+import re
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from slackwater.model.punctuality import jobs_harmed
 from slackwater.model.results import Comparison
@@ -13,6 +14,11 @@ from slackwater.report import advice, charts, figures, history, wording
 
 def render(template: str, **context: object) -> str:
     return _templates().get_template(f"assets/{template}").render(context)
+
+
+def _with_code(text: str) -> Markup:
+    """What stands in backticks is set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
 
 
 @cache
@@ -27,6 +33,7 @@ def _templates() -> Environment:
         duration=figures.duration,
         outcome=figures.outcome,
         counted=counted,
+        with_code=_with_code,
         count_waits=charts.count_waits,
     )
     jinja.globals["verbatim"] = lambda path: Markup(loader.get_source(jinja, path)[0])
