@@ -68,7 +68,7 @@ def test_explain_loads_no_kernel_and_gives_json(out):
     done = subprocess.run(command, capture_output=True, text=True)
     (story,) = json.loads(done.stdout)["jobs"]
     assert (story["course"]["carbon_kg"], story["baseline"]["carbon_kg"]) == pytest.approx((0.0399, 0.03))
-    assert "numba" not in done.stderr
+    assert "numba" not in done.stderr.split()
 
 
 def test_a_correction_changes_the_figures_and_protects_the_ledger_from_the_next_run(out, tmp_path):

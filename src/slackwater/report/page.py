@@ -18,7 +18,7 @@ def render(template: str, **context: object) -> str:
 
 def _with_code(text: str) -> Markup:
     """What stands in backticks is set as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 @cache
