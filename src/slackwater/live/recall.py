@@ -11,7 +11,7 @@ from slackwater.ledger.tables import OUTCOMES, REQUESTS, SPANS, Kind
 from slackwater.live.config import Config
 from slackwater.live.roster import Job
 from slackwater.model.errors import InputError
-from slackwater.model.units import DAY_MS, NEVER_MS
+from slackwater.model.units import DAY_MS, NEVER_MS, SECOND_MS
 
 RUN = "live"  # the ledger's one run
 _CLOSED_WITHIN_MS = 30 * DAY_MS  # a period that has no signal by then stays unstated
@@ -22,6 +22,7 @@ class Recalled:
     next_index: int = 0
     last_submitted_ms: int = NEVER_MS
     open_jobs: dict[str, int] = field(default_factory=dict)  # with no outcome: their numbers, by key
+    recent_keys: frozenset[str] = frozenset()  # of all jobs that were open at the last mark, or came since
     spans_until_ms: dict[int, int] = field(default_factory=dict)  # by their numbers
     period_from_ms: int = 0
     hosts_since_ms: int = 0
@@ -30,6 +31,10 @@ class Recalled:
     def may_lack(self, ended: Job) -> bool:
         """Clusters go on listing jobs that ended long ago. Those are recorded, or from before our time."""
         is_later = ended.request.submitted_ms > self.last_submitted_ms
+        # Clusters date jobs in whole seconds, so one that came just after our last look can seem earlier.
+        is_as_late = ended.request.submitted_ms > self.last_submitted_ms - SECOND_MS
+        is_new = ended.ended_ms > self.last_submitted_ms and ended.request.key not in self.recent_keys
+        is_later |= is_as_late and is_new
         return not ended.found or is_later or ended.request.key in self.open_jobs
 
 
@@ -54,6 +59,7 @@ def recall(ledger: Ledger, config: Config, now_ms: int) -> Recalled:
         next_index=last.jobs[1] + 1 if last else 0,
         last_submitted_ms=max(submitted_ms),
         open_jobs=open_jobs,
+        recent_keys=frozenset(row["key"] for row in requests.to_pylist()),
         spans_until_ms=dict(zip(ends["job"], ends["to_ms_max"], strict=True)),
         period_from_ms=mark.period[1],
         hosts_since_ms=mark.facts["hosts_since_ms"],

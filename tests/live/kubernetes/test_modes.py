@@ -1,6 +1,7 @@
 """Each test has a controller of its own, with other settings."""
 
 import time
+from contextlib import suppress
 
 import pytest
 
@@ -12,7 +13,7 @@ from playground.processes import eventually, free_port
 from slackwater.ledger.reader import open_ledger
 from slackwater.live.kubernetes import marks
 from slackwater.live.kubernetes.affinity import REQUIRED
-from slackwater.live.kubernetes.api import JOBS, PODS, path_of
+from slackwater.live.kubernetes.api import JOBS, PODS, ApiError, path_of
 from slackwater.live.kubernetes.objects import address, has_our_gate, is_marked
 
 pytestmark = pytest.mark.usefixtures("no_servers_left")
@@ -108,7 +109,12 @@ def test_the_extender_delays_and_steers_and_is_ignored_when_down(port, extended)
     port.api.create(
         "/apis/scheduling.k8s.io/v1/priorityclasses", {"metadata": {"name": port.namespace}, "value": 9}
     )
-    assert has_our_gate(port.create(pod("would-evict", priorityClassName=port.namespace)))
+
+    def would_evict():
+        with suppress(ApiError):  # until the API server's own cache has the class
+            return port.create(pod("would-evict", priorityClassName=port.namespace))
+
+    assert has_our_gate(eventually(would_evict))
     extended.kill()
     port.create(pod("meanwhile"))
     port.await_start("meanwhile", timeout_s=10)
